@@ -1,0 +1,1 @@
+"""Earmark evaluates systems that listen."""

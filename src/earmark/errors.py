@@ -1,0 +1,41 @@
+"""The ways in which work goes wrong, told apart by how much is lost."""
+
+
+class EarmarkError(Exception):
+    """A fault whose message is written for the user: it names the place and the mend."""
+
+
+class InputError(EarmarkError):
+    """Bad arguments or a bad file, found before any request is made."""
+
+
+class StoppedError(EarmarkError):
+    """The run cannot go on (bad key, no credit, a model that does not load). Its records are kept."""
+
+
+class ItemError(EarmarkError):
+    """One item cannot be done. It is recorded as failed, and the others go on."""
+
+
+class TransientError(ItemError):
+    """A request failed in a way that may pass, so the runner tries it again.
+
+    `overloaded` means that the service asked for fewer requests; `unreachable`, that no connection was made.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        retry_after_s: float | None = None,
+        overloaded: bool = False,
+        unreachable: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.retry_after_s = retry_after_s
+        self.overloaded = overloaded
+        self.unreachable = unreachable
+
+
+class BatchTooLargeError(ItemError):
+    """A batch did not fit in memory, so the runner halves it."""

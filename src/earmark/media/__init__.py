@@ -1,0 +1,1 @@
+"""Probe, decode, resample, cut and encode."""

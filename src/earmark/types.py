@@ -1,0 +1,292 @@
+"""The nouns that every layer shares."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
+
+from earmark.digest import digest
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+MediaKind = Literal["audio", "video", "silent_video"]
+State = Literal["scored", "unparsed", "refused", "failed"]
+Finish = Literal["stop", "length", "refused"]
+
+ORIGINAL = "original"
+"""The variant that leaves a request as the benchmark made it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    """Where some audio or video is. Nothing is read until a request needs it."""
+
+    path: str
+    """A media file, archive or Parquet file: absolute, or relative to `repo`. With `data`, only a name."""
+    kind: MediaKind = "audio"
+    """What to take from the file: `audio` of a video file is its sound track."""
+    repo: str | None = None
+    """The hub data set that holds `path`, as `owner/name@commit`."""
+    url: str | None = None
+    """Where to download the file from; `path` is then only a name."""
+    member: str | None = None
+    """The media's name inside an archive, or its column in a Parquet file."""
+    row: int | None = None
+    """The media's row in a Parquet file."""
+    start_s: float | None = None
+    end_s: float | None = None
+    data: bytes | None = field(default=None, repr=False)
+    """An encoded file held in memory. It is never stored in a run."""
+    sound: Clip | None = None
+    """A video's sound alone, where the source ships it ready-made."""
+    picture: Clip | None = None
+    """A video without its sound, where the source ships it ready-made."""
+
+    def __str__(self) -> str:
+        if self.row is not None:
+            return f"{self.path}, row {self.row + 1}"
+        return f"{self.path}, member {self.member}" if self.member else self.path
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One question or utterance of a benchmark."""
+
+    id: str
+    parts: tuple[str | Clip, ...]
+    """Text and clips, in the order in which the model gets them."""
+    choices: tuple[str, ...] = ()
+    """Unlabelled choices; empty unless the item is multiple choice."""
+    references: tuple[str, ...] = ()
+    """Right answers: the right choice's text, transcripts or open answers. Empty where withheld."""
+    tags: Mapping[str, str] = field(default_factory=dict)
+    cluster: str | None = None
+    """The recording or speaker shared with other items, whose errors are then not independent."""
+    language: str | None = None
+    source: Mapping[str, Any] = field(default_factory=dict)
+    """Fields of the source row that a rule, a judge or an export needs. No model sees them."""
+
+    @property
+    def question(self) -> str:
+        return "\n".join(part for part in self.parts if isinstance(part, str))
+
+    @property
+    def clips(self) -> tuple[Clip, ...]:
+        return tuple(part for part in self.parts if isinstance(part, Clip))
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the item's text and gold. Media are hashed in the records, when they are read."""
+        return digest(self.question, self.choices, self.references)[:16]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Audio:
+    """Decoded sound."""
+
+    samples: NDArray[np.float32] = field(repr=False)
+    """Mono, of shape (samples,), nominally in -1..1."""
+    rate_hz: int
+
+    @property
+    def duration_s(self) -> float:
+        return len(self.samples) / self.rate_hz
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Frames:
+    """Evenly spaced pictures from one video."""
+
+    images: NDArray[np.uint8] = field(repr=False)
+    """Upright RGB, of shape (frames, height, width, 3)."""
+    times_s: tuple[float, ...]
+    """When each picture is shown, from the start of the clip."""
+    duration_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class MediaFile:
+    """Encoded audio or video, in a format that the model accepts."""
+
+    data: bytes = field(repr=False)
+    format: str
+    """The usual extension, such as `wav` or `mp4`."""
+    kind: MediaKind
+    duration_s: float
+
+
+Part = str | Audio | Frames | MediaFile
+
+
+@dataclass(frozen=True, slots=True)
+class Accepts:
+    """What a model takes. The runner converts every clip to fit, or refuses before the first request."""
+
+    text: bool = True
+    """False for a speech recogniser, which takes no question."""
+    audio: bool = True
+    rate_hz: int = 16_000
+    """The rate of decoded audio, and of any audio that has to be encoded again."""
+    audio_formats: tuple[str, ...] = ()
+    """Formats that arrive untouched as `MediaFile`; others become the first. If empty, `Audio` arrives."""
+    video_formats: tuple[str, ...] = ()
+    """The same for video. If empty, video arrives as `frames` pictures."""
+    hears_video: bool = False
+    """Whether the model listens to a video file's own track. If not, the sound follows as its own part."""
+    frames: int = 0
+    """How many pictures to take from a video. With 0 and no `video_formats`, video is refused."""
+    longest_clip_s: float | None = None
+    """The most audio that the model hears of one clip."""
+    batch_size: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Decoding:
+    max_tokens: int | None = None
+    """None leaves the limit to the model."""
+    temperature: float | None = 0.0
+    """0 is greedy; None leaves it to the service."""
+    reasoning: str | None = None
+    """`none`, an effort such as `low`, or a number of thinking tokens."""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """All that a model gets for one item."""
+
+    parts: tuple[Part, ...]
+    decoding: Decoding = Decoding()
+    item_id: str = ""
+    choices: tuple[str, ...] = ()
+    """The choices, in the order in which the prompt lists them."""
+    language: str | None = None
+    """The spoken language, where known, as a code such as `en`."""
+    seed: int = 0
+    """For sampling. It comes from the item, so the order of work does not change a reply."""
+
+    @property
+    def text(self) -> str:
+        """The prompt without its media."""
+        return "\n".join(part for part in self.parts if isinstance(part, str))
+
+    @property
+    def audio(self) -> tuple[Audio, ...]:
+        return tuple(part for part in self.parts if isinstance(part, Audio))
+
+    @property
+    def frames(self) -> tuple[Frames, ...]:
+        return tuple(part for part in self.parts if isinstance(part, Frames))
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    finish: Finish = "stop"
+    """`length` if the token limit cut the reply; `refused` if the service signalled a refusal or a block."""
+    usage: Mapping[str, int] = field(default_factory=dict)
+    """Reported tokens: `input_tokens`, `output_tokens` (reasoning included), `audio_tokens`,
+    `reasoning_tokens`."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """Anything else worth keeping, as JSON values."""
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """What happened to one item, in one variant and stage: a reply or an error."""
+
+    item: str
+    variant: str
+    stage: str
+    basis: str
+    """A hash of the item, and of any earlier reply, that the request was made from."""
+    request: str | None = None
+    """A hash of the system, decoding settings, prompt and media. A reply is reused only if it matches."""
+    prompt: str | None = None
+    media: tuple[Mapping[str, Any], ...] = ()
+    """For each clip, the hash of its source and the form in which it was sent."""
+    reply: Reply | None = None
+    error: str | None = None
+    latency_s: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    """What became of each item; the four states add up to `items`."""
+
+    items: int
+    scored: int
+    unparsed: int
+    refused: int
+    failed: int
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """One number, with its 95% interval. A value or bound that is undefined is None."""
+
+    metric: str
+    rule: str
+    group: Mapping[str, str]
+    variant: str
+    judge: str | None
+    value: float | None
+    low: float | None
+    high: float | None
+    n: int
+    """How many items the value rests on."""
+    counts: Counts
+    clusters: int | None = None
+    """How many recordings or speakers the interval rests on, where items share them."""
+    worst: float | None = None
+    """The value if every failed item had got the worst mark; None where there is no worst."""
+    best: float | None = None
+    chance: float | None = None
+    """What uniform guessing scores on the same items."""
+    always_first: float | None = None
+    """What always taking the first choice scores on the same items."""
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+class Adapter(Protocol):
+    """What every back end declares. Building one is cheap: no weights load and no request is made."""
+
+    @property
+    def accepts(self) -> Accepts: ...
+
+    @property
+    def identity(self) -> Mapping[str, Any]:
+        """As JSON values, all that decides the replies (revision, weights, source, URL), and no secret."""
+
+    def mend(self, missing: Literal["audio", "video"]) -> str | None:
+        """The option that would let the model take such input, as a sentence, if there is one."""
+
+
+@runtime_checkable
+class LocalModel(Adapter, Protocol):
+    """A model that computes in this process, a batch at a time."""
+
+    def load(self) -> Mapping[str, Any]:
+        """Get ready, and return what was chosen (device, dtype). Called only if there is work to do."""
+
+    def generate(self, requests: Sequence[Request]) -> Sequence[Reply]: ...
+
+    def unload(self) -> None: ...
+
+
+@runtime_checkable
+class ServedModel(Adapter, Protocol):
+    """A model that is waited for, many requests at a time."""
+
+    async def send(self, request: Request) -> Reply:
+        """Make one attempt. Retries and pacing belong to the runner."""
+
+    async def close(self) -> None:
+        """Release connections. The next `send`, perhaps on another event loop, opens new ones."""
+
+
+Model = LocalModel | ServedModel
