@@ -1,0 +1,163 @@
+"""Members of zip and tar archives.
+
+What is unpacked gets a name of our own making, so no member's name ever decides where a byte is written.
+"""
+
+import lzma
+import shutil
+import stat
+import tarfile
+import threading
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+import orjson
+from filelock import FileLock
+
+from earmark.cache import cache_folder
+from earmark.data.files import (
+    IN_MEMORY_BYTES,
+    FileVersion,
+    inside_name,
+    replacing,
+    spellings,
+    stopping_if_disk_is_full,
+)
+from earmark.digest import digest
+from earmark.errors import ItemError
+
+# Sound hardly compresses, so only a bomb is both this large and this many times its archive's size.
+MAX_EXPANSION_RATIO = 100
+ALWAYS_ALLOWED_BYTES = 2**30
+MAX_MEMBERS = 2_000_000
+
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, ValueError, OSError)
+_opening = threading.Lock()
+
+
+def list_members(archive: Path) -> list[str]:
+    """The regular files in an archive, without links and names that point outside it."""
+    return sorted(_open(archive).members)
+
+
+def read_member(archive: Path, member: str, *, as_path: bool = False) -> bytes | Path:
+    """A member's content, or a file that holds it. With `as_path`, always the file."""
+    opened = _open(archive)
+    for name in spellings(inside_name(member) or member):
+        if name in opened.members:
+            with _reporting_damage():
+                return opened.read(name, as_path)
+    example = f"; its files have names like {min(opened.members)}" if opened.members else ""
+    raise ItemError(f"the archive has no such member{example}")
+
+
+class _Zip:
+    def __init__(self, version: FileVersion) -> None:
+        self._version = version
+        self._file = zipfile.ZipFile(version.path)
+        self._reading = threading.Lock()
+        entries = self._file.infolist()
+        _check_expansion(version, len(entries), sum(entry.file_size for entry in entries))
+        self.members = {
+            name: entry
+            for entry in entries
+            if (name := inside_name(entry.filename)) and not entry.is_dir() and not _is_link(entry)
+        }
+
+    def read(self, name: str, as_path: bool) -> bytes | Path:
+        entry = self.members[name]
+        with self._reading:
+            if entry.file_size <= IN_MEMORY_BYTES and not as_path:
+                with self._file.open(entry) as member:
+                    return member.read(entry.file_size)
+            path = _folder(self._version) / digest(name)
+            if not path.exists():
+                with replacing(path) as draft, draft.open("wb") as file, self._file.open(entry) as member:
+                    shutil.copyfileobj(member, file)
+            return path
+
+
+class _Tar:
+    """A compressed tar can only be read from its start, so it is unpacked once and for all."""
+
+    def __init__(self, version: FileVersion) -> None:
+        self._folder = _folder(version)
+        listing = self._folder / "members.json"
+        with FileLock(self._folder / "unpacking.lock"):
+            if not listing.exists():
+                with replacing(listing) as draft:
+                    draft.write_bytes(orjson.dumps(list(self._unpack(version))))
+        self.members = frozenset(orjson.loads(listing.read_bytes()))
+
+    def read(self, name: str, as_path: bool) -> bytes | Path:
+        return self._folder / digest(name)
+
+    def _unpack(self, version: FileVersion) -> Iterator[str]:
+        total_bytes = 0
+        with tarfile.open(version.path, errors="replace") as archive:
+            for count, entry in enumerate(archive, start=1):
+                total_bytes += entry.size
+                _check_expansion(version, count, total_bytes)
+                name = inside_name(entry.name)
+                if name and entry.isfile() and (member := archive.extractfile(entry)):
+                    with (self._folder / digest(name)).open("wb") as file:
+                        shutil.copyfileobj(member, file)
+                    yield name
+            # gzip checks its checksum only on reaching the end, which lies past the tar's padding.
+            archive.fileobj.read(2**20)
+
+
+def _open(archive: Path) -> _Zip | _Tar:
+    with _opening, stopping_if_disk_is_full():
+        opened = _open_once(FileVersion.of(archive), cache_folder("archives").stat().st_ino)
+    if isinstance(opened, str):
+        raise ItemError(opened)
+    return opened
+
+
+@lru_cache(maxsize=16)
+def _open_once(version: FileVersion, _cache_identity: int) -> _Zip | _Tar | str:
+    """The archive, or why it cannot be read: a damaged one is not unpacked again for each of its clips."""
+    with version.path.open("rb") as file:
+        is_zip = file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+    try:
+        with _reporting_damage():
+            return _Zip(version) if is_zip else _Tar(version)
+    except ItemError as error:
+        return str(error)
+
+
+@contextmanager
+def _reporting_damage() -> Iterator[None]:
+    try:
+        with stopping_if_disk_is_full():
+            yield
+    except _DAMAGE as error:
+        reason = str(error).partition(":\n")[0]
+        raise ItemError(f"not a whole zip or tar archive ({reason}). Delete it and get it again") from error
+    except RuntimeError as error:  # How zipfile reports a password or an unknown compression method.
+        raise ItemError(f"the archive cannot be unpacked ({error}). Unpack it with another tool") from error
+
+
+def _check_expansion(version: FileVersion, members: int, total_bytes: int) -> None:
+    if members > MAX_MEMBERS:
+        raise ItemError(f"the archive has more than {MAX_MEMBERS:,} members. Split it")
+    if total_bytes > max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION_RATIO * version.size):
+        raise ItemError(
+            f"the archive expands to more than {MAX_EXPANSION_RATIO} times its size. "
+            "If you trust it, unpack it yourself"
+        )
+
+
+def _is_link(entry: zipfile.ZipInfo) -> bool:
+    return stat.S_ISLNK(entry.external_attr >> 16)
+
+
+def _folder(version: FileVersion) -> Path:
+    folder = cache_folder("archives") / digest(str(version))
+    folder.mkdir(exist_ok=True)
+    return folder

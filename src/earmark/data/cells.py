@@ -1,0 +1,90 @@
+"""Media that are embedded in the cells of a Parquet file."""
+
+import threading
+from bisect import bisect_right
+from collections import OrderedDict
+from functools import lru_cache
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from earmark.data.files import FileVersion
+from earmark.errors import ItemError
+from earmark.types import Audio
+
+# Threads that read in order straddle two groups, in each of perhaps two columns.
+_MOST_GROUPS = 4
+_MOST_BYTES = 2**30
+
+_reading = threading.Lock()
+_recent_groups: OrderedDict[tuple[FileVersion, str, int], Any] = OrderedDict()
+
+
+def read_cell(path: Path, column: str, row: int) -> bytes | str:
+    """The encoded file in a cell, or the file's name where the cell only points to one."""
+    try:
+        with _reading:
+            cell = _find_cell(FileVersion.of(path), column, row)
+    except (pa.ArrowException, OSError) as error:
+        raise ItemError(f"not a whole Parquet file ({error}). Delete it and get it again") from error
+    if isinstance(cell, pa.StructScalar) and cell.is_valid and {"array", "sampling_rate"} <= set(cell):
+        return _encode_samples(cell)
+    value = cell.as_py()
+    if isinstance(value, dict):
+        value = value.get("bytes") or value.get("path")
+    if not value or not isinstance(value, bytes | str):
+        raise ItemError(f'the "{column}" cell holds no audio or video')
+    return value
+
+
+def _find_cell(version: FileVersion, column: str, row: int) -> Any:
+    metadata, first_rows = _footer(version)
+    if not 0 <= row < metadata.num_rows:
+        raise ItemError(f"the file has only {metadata.num_rows} rows")
+    group = bisect_right(first_rows, row) - 1
+    key = (version, column, group)
+    if key not in _recent_groups:
+        _make_room()
+        with pq.ParquetFile(version.path, metadata=metadata) as file:
+            if column not in (columns := file.schema_arrow.names):
+                raise ItemError(f'there is no column "{column}" (found {", ".join(columns)})')
+            # Arrow cannot join more than 2 GB of nested cells into one array, so a group is read in batches.
+            batches = file.iter_batches(batch_size=16, row_groups=[group], columns=[column])
+            _recent_groups[key] = pa.chunked_array([batch.column(column) for batch in batches])
+    _recent_groups.move_to_end(key)
+    return _recent_groups[key][row - first_rows[group]]
+
+
+@lru_cache(maxsize=64)
+def _footer(version: FileVersion) -> tuple[Any, list[int]]:
+    metadata = pq.read_metadata(version.path)
+    sizes = (metadata.row_group(group).num_rows for group in range(metadata.num_row_groups))
+    return metadata, list(accumulate(sizes, initial=0))
+
+
+def _make_room() -> None:
+    """Forget the oldest groups. The newest stays whatever its size, since it may still be in use."""
+    while len(_recent_groups) >= _MOST_GROUPS or (
+        len(_recent_groups) > 1 and sum(cells.nbytes for cells in _recent_groups.values()) > _MOST_BYTES
+    ):
+        _recent_groups.popitem(last=False)
+
+
+def _encode_samples(cell: Any) -> bytes:
+    from earmark.media.audio import wav_bytes
+
+    rate_hz, values = cell["sampling_rate"].as_py(), cell["array"].values
+    if values is None or not len(values) or not rate_hz or rate_hz < 0:
+        raise ItemError("the cell has no samples or no sampling rate")
+    if pa.types.is_nested(values.type):
+        channels = np.array(values.to_pylist(), dtype=np.float32)
+        samples = channels.mean(axis=int(np.argmin(channels.shape)))
+    else:
+        samples = values.to_numpy(zero_copy_only=False)
+    if samples.dtype == np.int16:
+        samples = samples / 2**15
+    return wav_bytes(Audio(samples.astype(np.float32), int(rate_hz)))

@@ -1,0 +1,89 @@
+"""From a clip's description to its encoded bytes, wherever they are kept."""
+
+import stat
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from earmark.data.archives import read_member
+from earmark.data.files import IN_MEMORY_BYTES, FileVersion, as_stored, inside_name, stopping_if_disk_is_full
+from earmark.errors import ItemError
+from earmark.types import Clip
+
+
+def read_clip(clip: Clip) -> bytes | Path:
+    """The encoded file, downloaded if need be. A path stands in for a file that is large or is to be cut."""
+    if clip.data is not None:
+        return clip.data
+    try:
+        with stopping_if_disk_is_full():
+            return _read(clip, _local_file(clip))
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise ItemError("no such file. Check the path, or that the copy of the data is whole") from error
+    except OSError as error:
+        raise ItemError(f"the file cannot be read ({error.strerror or error})") from error
+
+
+def stamp(clip: Clip) -> str | None:
+    """A cheap string that changes whenever the clip's bytes might, or None if only reading can tell."""
+    if clip.data is not None:
+        return None
+    if clip.repo:
+        file = f"{clip.repo}:{clip.path}"
+    else:
+        try:
+            file = str(FileVersion.of(as_stored(Path(clip.path))))
+        except (OSError, ValueError):
+            return None
+    return f"{file}:{clip.member}:{clip.row}"
+
+
+def storage_order(clip: Clip) -> tuple[str, str, int, str]:
+    """A sort key that puts clips of one file together, and the rows of a Parquet file in order."""
+    return (clip.repo or clip.url or "", clip.path, clip.row or 0, clip.member or "")
+
+
+def prefetch(clips: Iterable[Clip], on_progress: Callable[[int, int], None]) -> None:
+    """Download the files that hold these clips."""
+
+
+def _local_file(clip: Clip) -> Path:
+    if "\0" in clip.path:
+        raise FileNotFoundError(clip.path)
+    path = as_stored(Path(clip.path))
+    mode = path.stat().st_mode
+    if not stat.S_ISREG(mode):
+        raise ItemError(f"this is a {'folder' if stat.S_ISDIR(mode) else 'pipe or device'}, not a file")
+    return path
+
+
+def _read(clip: Clip, path: Path) -> bytes | Path:
+    has_span = clip.start_s is not None or clip.end_s is not None
+    content: bytes | Path = path
+    if clip.member is not None and clip.row is not None:
+        from earmark.data.cells import read_cell
+
+        cell = read_cell(path, clip.member, clip.row)
+        return cell if isinstance(cell, bytes) else _read_named_file(clip, cell)
+    if clip.member is not None:
+        content = read_member(path, clip.member, as_path=has_span)
+    if isinstance(content, Path) and not has_span and content.stat().st_size <= IN_MEMORY_BYTES:
+        return content.read_bytes()
+    return content
+
+
+def _read_named_file(clip: Clip, name: str) -> bytes | Path:
+    """Read the file that a Parquet cell names: beside the shard or, on the hub, from the data set's root."""
+    if not clip.repo and not clip.url:
+        places = [str(Path(clip.path).parent / name)]
+    elif clip.repo and (inside := inside_name(name)):
+        places = list(dict.fromkeys([inside, str(PurePosixPath(clip.path).parent / inside)]))
+    else:
+        raise ItemError(f"the cell names {name}, which is outside the data set")
+    faults = []
+    for place in places:
+        try:
+            return read_clip(replace(clip, path=place, member=None, row=None))
+        except ItemError as error:
+            faults.append(error)
+    raise ItemError(f"the cell names {name}: {faults[0]}")

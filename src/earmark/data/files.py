@@ -1,0 +1,77 @@
+"""Local files: finding them, telling when they change, and writing them whole or not at all."""
+
+import errno
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from uuid import uuid4
+
+from earmark.errors import StoppedError
+
+IN_MEMORY_BYTES = 32 * 2**20
+"""A larger file is handed on as a path, so that a decoder can seek in it."""
+
+
+@dataclass(frozen=True, slots=True)
+class FileVersion:
+    """A file as it is now: the key for anything that is derived from its content."""
+
+    path: Path
+    size: int
+    mtime_ns: int
+
+    @classmethod
+    def of(cls, path: Path) -> "FileVersion":
+        status = path.stat()
+        return cls(path.absolute(), status.st_size, status.st_mtime_ns)
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.size}:{self.mtime_ns}"
+
+
+def spellings(name: str) -> tuple[str, ...]:
+    """The name, then its other Unicode normal forms: macOS stores accents apart from their letters."""
+    forms = (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name))
+    return tuple(dict.fromkeys(forms))
+
+
+def as_stored(path: Path) -> Path:
+    """The path as the disk spells it; unchanged if there is no such file."""
+    if str(path).isascii() or path.exists() or path.parent == path:
+        return path
+    folder = as_stored(path.parent)
+    return next((folder / name for name in spellings(path.name) if (folder / name).exists()), path)
+
+
+def inside_name(name: str) -> str | None:
+    """The name as a plain relative path, or None if it could point outside its folder."""
+    path = PurePosixPath(name.replace("\\", "/"))
+    if path.is_absolute() or PureWindowsPath(name).drive or ".." in path.parts or "\0" in name:
+        return None
+    return str(path) if path.parts else None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, which becomes `path` if the block succeeds."""
+    draft = path.with_name(f".{uuid4().hex}.tmp")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def stopping_if_disk_is_full() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise StoppedError(
+            "the disk is full. Free some space, or point EARMARK_CACHE and HF_HOME at a larger disk, "
+            "then run the same command again"
+        ) from error
