@@ -1,0 +1,129 @@
+"""Decode and encode sound."""
+
+from __future__ import annotations
+
+import io
+import struct
+from typing import TYPE_CHECKING, Literal
+
+from earmark.errors import ItemError
+from earmark.media import limits
+from earmark.media.readers import open_reader, to_float
+from earmark.media.source import Source
+from earmark.media.span import Span
+from earmark.types import Audio
+
+if TYPE_CHECKING:
+    from av import Packet
+    from av.audio.stream import AudioStream
+    from av.container import OutputContainer
+    from numpy.typing import ArrayLike
+
+ENCODED_FORMATS = ("wav", "flac", "mp3")
+
+_WAVE_FLOAT = 3
+_MOST_CHANNELS = 64
+
+
+def decode_audio(
+    source: Source, rate_hz: int | None = None, start_s: float | None = None, end_s: float | None = None
+) -> Audio:
+    """The mean of the channels of a sound file or a video's track, at `rate_hz` or else at its own rate."""
+    import numpy as np
+    import soxr
+
+    span = Span(start_s or 0.0, end_s)
+    with open_reader(source, span) as reader:
+        rate_hz = rate_hz or reader.rate_hz
+        _check_size(reader.expected_s, rate_hz)
+        # Block by block, so that a long recording is never held at its own, higher rate.
+        resampler = soxr.ResampleStream(reader.rate_hz, rate_hz, 1) if rate_hz != reader.rate_hz else None
+        blocks, length = [np.empty(0, np.float32)], 0
+        for block in reader.blocks:
+            length += len(block)
+            _check_size(length / reader.rate_hz, rate_hz)
+            if not np.isfinite(block).all():
+                raise ItemError("the sound has NaN or infinite samples; export it again")
+            blocks.append(resampler.resample_chunk(block) if resampler else block)
+        if resampler:
+            blocks.append(resampler.resample_chunk(blocks[0], last=True))
+    samples = np.concatenate(blocks)
+    if len(samples) == 0:
+        raise ItemError(f"there are no samples {span}; check the file, and the start and end")
+    return Audio(samples, rate_hz)
+
+
+def _check_size(duration_s: float, rate_hz: int) -> None:
+    limits.check_length(duration_s)
+    limits.check_decoded_size(4 * duration_s * rate_hz)
+
+
+def encode_audio(audio: Audio, format: str) -> bytes:
+    """A 16-bit `wav` or `flac`, or an `mp3`. Samples outside -1..1 are clipped."""
+    if format not in ENCODED_FORMATS:
+        raise ItemError(f"sound cannot be encoded as {format}; use one of {', '.join(ENCODED_FORMATS)}")
+    file = io.BytesIO()
+    if format == "mp3":
+        import av
+
+        with av.open(file, "w", "mp3") as container:
+            container.mux(encode_track(container, "libmp3lame", audio))
+    else:
+        import soundfile
+
+        # The exact inverse of decoding, so that 16-bit sound comes back unchanged.
+        pcm = (audio.samples * 2**15).round().clip(-(2**15), 2**15 - 1).astype("int16")
+        soundfile.write(file, pcm, audio.rate_hz, "PCM_16", format=format)
+    return file.getvalue()
+
+
+def encode_track(
+    container: OutputContainer, codec: Literal["aac", "libmp3lame"], audio: Audio
+) -> list[Packet[AudioStream]]:
+    """Add a stream to the container, and return its packets for the caller to write."""
+    import av
+
+    rates_hz = av.Codec(codec, "w").audio_rates or [audio.rate_hz]
+    rate_hz = min((rate for rate in rates_hz if rate >= audio.rate_hz), default=max(rates_hz))
+    stream = container.add_stream(codec, rate_hz, layout="mono")
+    stream.bit_rate = 4 * rate_hz  # Generous for mono: the model should hear the clip, not the codec.
+    samples = audio.samples.clip(-1, 1).astype("float32", copy=False)
+    frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
+    frame.sample_rate, frame.pts = audio.rate_hz, 0
+    return [*stream.encode(frame), *stream.encode(None)]
+
+
+def wav_bytes(samples: ArrayLike, rate_hz: int) -> bytes:
+    """A float WAV that holds an array without loss. Equal arrays give equal bytes.
+
+    The shape is (samples,), or has channels on the shorter of two axes. Integers span their type's range,
+    except 64-bit ones, as Python lists give, which are taken for 16-bit samples.
+    """
+    import numpy as np
+
+    limits.check_rate(rate_hz)
+    array = np.asarray(samples)
+    if array.dtype.kind not in "fiu" or array.ndim not in (1, 2):
+        raise ItemError("the samples are not numbers in one or two dimensions; pass an array of samples")
+    if array.dtype.kind != "f" and array.itemsize == 8:
+        if not np.array_equal(array, array.astype(np.int16)):
+            raise ItemError("the scale of these 64-bit integers is unknown; pass floats from -1 to 1")
+        array = array.astype(np.int16)
+    if array.ndim == 1 or array.size == 0:
+        array = array.reshape(array.size, 1)
+    elif array.shape[0] < array.shape[1]:
+        array = array.T
+    channels = array.shape[1]
+    if channels > _MOST_CHANNELS:
+        raise ItemError(
+            f"an array of shape {np.shape(samples)} is not a waveform; pass samples, not features"
+        )
+
+    floats = to_float(array)
+    limits.check_decoded_size(floats.nbytes)
+    data = floats.astype(f"<f{floats.itemsize}", copy=False).tobytes()
+    # libsndfile would stamp a float WAV with the time of writing.
+    block_bytes, rate_hz = channels * floats.itemsize, int(rate_hz)
+    layout = (_WAVE_FLOAT, channels, rate_hz, rate_hz * block_bytes, block_bytes, 8 * floats.itemsize)
+    fields = (b"RIFF", 36 + len(data), b"WAVE", b"fmt ", 16, *layout, b"data", len(data))
+    return struct.pack("<4sI4s4sIHHIIHH4sI", *fields) + data

@@ -1,0 +1,235 @@
+"""Read a span of sound as mono blocks at its own rate: through libsndfile if it can, else FFmpeg."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from earmark.errors import ItemError
+from earmark.media import limits
+from earmark.media.container import (
+    open_container,
+    origin_s,
+    picture_stream,
+    seconds,
+    sound_stream,
+    ticks,
+    video_duration_s,
+)
+from earmark.media.headers import read_header
+from earmark.media.source import Source, damaged, no_samples, open_source
+from earmark.media.span import Span
+
+if TYPE_CHECKING:
+    import numpy as np
+    from av import AudioFrame, AudioStream
+    from av.container import InputContainer
+    from numpy.typing import NDArray
+    from soundfile import SoundFile
+
+    Block = NDArray[np.float32]
+
+_BLOCK_VALUES = 2**20
+# A lossy decoder needs a run-up before its output equals that of an unbroken decode.
+_RUN_UP_S = 1.0
+# A timestamp further ahead than this is a real pause in the track, not jitter.
+_SHORTEST_GAP_S = 0.1
+# Every frame of these codecs is a multiple of so many samples. Others have frames of one size.
+_FRAME_STEP = {"opus": 120, "vorbis": 64}
+
+
+class Reader(NamedTuple):
+    rate_hz: int
+    blocks: Iterator[Block]
+    expected_s: float = 0.0
+    """The length of the span, where it is known before decoding."""
+
+
+@contextmanager
+def open_reader(source: Source, span: Span) -> Iterator[Reader]:
+    header = read_header(source)
+    # libsndfile is quick and exact on these. It guesses the length of an MP3, and stops at its guess.
+    if header.format in ("wav", "flac", "aiff") and not header.streamed:
+        with open_source(source) as file, _sound_file(file) as sound_file:
+            if sound_file is not None:
+                yield _lossless_reader(sound_file, span)
+                return
+    with open_container(source) as container:
+        yield _track_reader(container, span, None if span.is_whole else _video_length_s(source))
+
+
+@contextmanager
+def _sound_file(file: object) -> Iterator[SoundFile | None]:
+    """None for what is left to FFmpeg: an unusual encoding, or a FLAC of unknown length."""
+    import soundfile
+
+    try:
+        sound_file = soundfile.SoundFile(file)
+    except soundfile.LibsndfileError:
+        yield None
+        return
+    with sound_file:
+        try:
+            yield sound_file if sound_file.seekable() and sound_file.frames < 2**62 else None
+        except soundfile.LibsndfileError as error:
+            raise damaged("its samples cannot be decoded") from error
+
+
+def _lossless_reader(file: SoundFile, span: Span) -> Reader:
+    rate_hz = file.samplerate
+    limits.check_rate(rate_hz)
+    if file.frames == 0:
+        raise no_samples()
+    stop = round(span.end_within(file.frames / rate_hz) * rate_hz)
+    start = round(span.start_s * rate_hz)
+
+    def blocks() -> Iterator[Block]:
+        file.seek(start)
+        step = _BLOCK_VALUES // file.channels
+        for position in range(start, stop, step):
+            wanted = min(step, stop - position)
+            block = file.read(wanted, dtype="float32", always_2d=True)
+            if len(block) < wanted:
+                raise damaged("it has fewer samples than it declares")
+            yield _downmix(block.T)
+
+    return Reader(rate_hz, blocks(), (stop - start) / rate_hz)
+
+
+def _video_length_s(source: Source) -> float | None:
+    with open_container(source) as container:
+        return video_duration_s(container) if picture_stream(container) else None
+
+
+def _track_reader(container: InputContainer, span: Span, video_length_s: float | None) -> Reader:
+    stream = sound_stream(container)
+    if stream is None:
+        raise ItemError("the file has no sound track; use one with sound, or ask for its pictures alone")
+    if stream.codec_context is None:
+        raise ItemError("the sound is in a codec that FFmpeg cannot decode; convert it to WAV or FLAC")
+    frames = _frames(container, stream)
+    opening = list(islice(frames, 2))
+    if not opening:
+        raise no_samples()
+    rate_hz = opening[0].sample_rate
+    limits.check_rate(rate_hz)
+
+    # A sound file starts at its first sample; a track keeps its place beside the pictures.
+    first_s = _time_s(opening[0], stream)
+    position = round((first_s - origin_s(container)) * rate_hz) if picture_stream(container) else 0
+    placed = _placed(chain(opening, frames), stream, position)
+    if span.start_s - position / rate_hz > 2 * _RUN_UP_S and len(opening) == 2:
+        placed = _seek(container, stream, span.start_s, opening[1], position + opening[0].samples)
+    return Reader(rate_hz, _within(placed, span, rate_hz, video_length_s))
+
+
+def _frames(container: InputContainer, stream: AudioStream) -> Iterator[AudioFrame]:
+    import av
+
+    # Tags and padding between the frames of an MP3 reach the decoder too, and players skip them.
+    allowance = 4.0 if container.format.name == "mp3" else 0.0
+    for packet in container.demux(stream):
+        try:
+            yield from packet.decode()
+        except av.InvalidDataError:
+            allowance -= 1
+            if allowance < 0:
+                raise
+        else:
+            allowance += 0.02 if container.format.name == "mp3" else 0
+
+
+def _seek(
+    container: InputContainer, stream: AudioStream, start_s: float, anchor: AudioFrame, anchor_position: int
+) -> Iterator[tuple[int, AudioFrame]]:
+    """Frames from shortly before `start_s`, placed by their distance from a frame whose place is known."""
+    rate_hz, anchor_s = anchor.sample_rate, _time_s(anchor, stream)
+    target_s = anchor_s + min(start_s, 2**31) - anchor_position / rate_hz - _RUN_UP_S
+    container.seek(ticks(target_s, stream), stream=stream)
+    frames = _frames(container, stream)
+    # The decoder may trim the first frame, or know no time for it.
+    for frame in islice(frames, 1, 2):
+        distance = (_time_s(frame, stream) - anchor_s) * rate_hz
+        # Matroska keeps only milliseconds, but a frame starts a whole number of steps after another.
+        coarse = seconds(rate_hz, stream) > 1
+        step = _FRAME_STEP.get(stream.codec_context.codec.canonical_name, anchor.samples) if coarse else 1
+        yield from _placed(chain([frame], frames), stream, anchor_position + round(distance / step) * step)
+
+
+def _placed(
+    frames: Iterator[AudioFrame], stream: AudioStream, position: int
+) -> Iterator[tuple[int, AudioFrame]]:
+    """Each frame with the index of its first sample. Counting is exact where timestamps are not."""
+    expected_s = math.inf
+    for frame in frames:
+        time_s = _time_s(frame, stream)
+        if time_s - expected_s > _SHORTEST_GAP_S:
+            position += round((time_s - expected_s) * frame.sample_rate)
+        yield position, frame
+        position += frame.samples
+        expected_s = time_s + frame.samples / frame.sample_rate
+
+
+def _within(
+    placed: Iterator[tuple[int, AudioFrame]], span: Span, rate_hz: int, video_length_s: float | None
+) -> Iterator[Block]:
+    """The span's samples, with silence wherever a video runs on without its track."""
+    end_s = span.end_s if video_length_s is None else span.end_within(video_length_s)
+    stop = 2**62 if end_s is None else round(end_s * rate_hz)
+    done, reached = round(span.start_s * rate_hz), 0
+    for position, frame in placed:
+        if frame.sample_rate != rate_hz:
+            raise ItemError("the sample rate changes part of the way through; convert the file to one rate")
+        yield from _silence(min(position, stop) - done, rate_hz)
+        done, reached = max(done, min(position, stop)), position + frame.samples
+        if done < min(reached, stop):
+            yield _mono(frame)[done - position : stop - position]
+            done = min(reached, stop)
+        if reached >= stop:
+            return
+    if video_length_s is None:
+        span.end_within(reached / rate_hz)
+    else:
+        yield from _silence(stop - done, rate_hz)
+
+
+def _silence(length: int, rate_hz: int) -> Iterator[Block]:
+    import numpy as np
+
+    limits.check_length(length / rate_hz)
+    for position in range(0, length, _BLOCK_VALUES):
+        yield np.zeros(min(_BLOCK_VALUES, length - position), np.float32)
+
+
+def _time_s(frame: AudioFrame, stream: AudioStream) -> float:
+    return seconds(frame.pts or 0, stream)
+
+
+def _mono(frame: AudioFrame) -> Block:
+    samples = frame.to_ndarray()
+    if not frame.format.is_planar:
+        samples = samples.reshape(frame.samples, -1).T
+    return _downmix(to_float(samples).astype("float32", copy=False))
+
+
+def _downmix(channels: Block) -> Block:
+    mono: Block = channels[0] if len(channels) == 1 else sum(channels[1:], channels[0]) / len(channels)
+    return mono
+
+
+def to_float(samples: NDArray[np.generic]) -> NDArray[np.floating]:
+    """Scale integers from their full range to -1..1, without loss."""
+    exact: NDArray[np.floating] = samples.astype(
+        "float32" if _fits_float32(samples) else "float64", copy=False
+    )
+    if samples.dtype.kind == "f":
+        return exact
+    scaled = exact / 2 ** (8 * samples.itemsize - 1)
+    return scaled - 1 if samples.dtype.kind == "u" else scaled
+
+
+def _fits_float32(samples: NDArray[np.generic]) -> bool:
+    return samples.itemsize <= (4 if samples.dtype.kind == "f" else 2)
