@@ -1,0 +1,116 @@
+"""Where a service is, and which key may be sent there."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from earmark.errors import InputError
+from earmark.spec import Spec
+
+_DEFAULT_TIMEOUT_S = 600.0
+# Anything shorter is a stand-in such as "x", and hiding it would only garble messages.
+_SHORTEST_KEY = 4
+_PARTLY_MASKED_KEY = re.compile(r"[\w-]+\*{3,}[\w-]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Vendor:
+    url: str
+    key_variables: tuple[str, ...]
+    """Where its key is looked for, in order."""
+    url_variable: str
+    """The variable with which its own SDK is pointed at another host."""
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    url: str
+    """The base URL, without a closing slash."""
+    alias: str | None
+    key: str | None = field(repr=False)
+    key_variable: str | None
+    timeout_s: float
+
+    @property
+    def identity(self) -> dict[str, str]:
+        return {"id": self.alias} if self.alias else {"url": self.url}
+
+    def redact(self, text: str) -> str:
+        """Services echo a key that they reject, whole or with its middle masked."""
+        if self.key and len(self.key) >= _SHORTEST_KEY:
+            text = text.replace(self.key, "[key]")
+        return _PARTLY_MASKED_KEY.sub("[key]", text)
+
+
+def read_endpoint(spec: Spec, vendor: Vendor) -> Endpoint:
+    if not spec.name:
+        raise InputError(f"{spec.scheme}: the model has no name. Write {spec.scheme}:NAME[@URL].")
+    if "://" in spec.name:
+        raise InputError(f"{spec.scheme}: a URL comes after the model's name. Write {spec.scheme}:NAME@URL.")
+    # Not `str(spec)`: a URL that is about to be rejected may hold a password.
+    model = f"{spec.scheme}:{spec.name}"
+    variable = spec.text("key_env")
+    if spec.where:
+        url = _checked_url(model, spec.where)
+    else:
+        url = _vendor_url(model, vendor)
+        variable = variable or _vendor_key_variable(model, vendor)
+    return Endpoint(
+        url=url,
+        alias=spec.text("id"),
+        key=_read_key(model, variable) if variable else None,
+        key_variable=variable,
+        timeout_s=spec.number("timeout_s", minimum=0.001) or _DEFAULT_TIMEOUT_S,
+    )
+
+
+def _checked_url(model: str, url: str) -> str:
+    if any(mark in url for mark in "@?#"):
+        raise InputError(
+            f"{model}: the URL must hold no user, password or query, since it is stored with the run. "
+            "Put the key in an environment variable and add key_env=NAME."
+        )
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or re.search(r"\s", url):
+        raise InputError(f"{model}: what follows @ must be a base URL, such as http://localhost:8000/v1.")
+    return url.rstrip("/")
+
+
+def _vendor_url(model: str, vendor: Vendor) -> str:
+    # Obeying the variable would send the vendor's key to another host; ignoring it, another host's key
+    # and the user's recordings to the vendor.
+    if not (os.environ.get(vendor.url_variable) or vendor.url).startswith(vendor.url):
+        raise InputError(
+            f"{model}: {vendor.url_variable} is set, and Earmark takes a URL only from the SPEC. "
+            f"Write {model}@URL,key_env=NAME, or unset the variable to use {vendor.url}."
+        )
+    return vendor.url
+
+
+def _vendor_key_variable(model: str, vendor: Vendor) -> str:
+    for variable in vendor.key_variables:
+        if os.environ.get(variable, "").strip():
+            return variable
+    raise InputError(
+        f"{model} needs a key. Set {' or '.join(vendor.key_variables)}, "
+        "or name another variable with key_env=NAME."
+    )
+
+
+def _read_key(model: str, variable: str) -> str:
+    key = os.environ.get(variable, "").strip()
+    if not key:
+        # What does not look like a variable's name may be the key itself.
+        shown = variable if re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable) else "that key_env names"
+        raise InputError(
+            f"{model}: the environment variable {shown} is not set. "
+            "key_env takes the name of a variable that holds the key."
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise InputError(f"{model}: {variable} holds a line break or other characters that no key has.")
+    return key

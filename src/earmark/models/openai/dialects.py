@@ -1,0 +1,89 @@
+"""The ways in which servers that call themselves OpenAI-compatible differ."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+Fields = Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    name: str
+    domains: tuple[str, ...] = ()
+    token_limit: str = "max_tokens"
+    """The field for the limit. A server ignores the name that it does not know, and then has no limit."""
+    audio_prefix: str = ""
+    video_prefix: str | None = None
+    """What stands before the base64 of an MP4. None where there is no video part."""
+    sound_in_video: Fields | None = None
+    """The fields that make it listen to a video's own track. None where it cannot be relied on to."""
+    streams: bool = False
+    no_reasoning: Fields = field(default_factory=lambda: {"reasoning_effort": "none"})
+    reasoning_effort: Callable[[str], Fields] | None = lambda effort: {"reasoning_effort": effort}
+    reasoning_budget: Callable[[int], Fields] | None = None
+
+
+_MP4 = "data:video/mp4;base64,"
+_TEMPLATE_WITHOUT_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
+
+DIALECTS = {
+    dialect.name: dialect
+    for dialect in (
+        Dialect("generic"),
+        Dialect("openai", domains=("openai.com", "openai.azure.com"), token_limit="max_completion_tokens"),
+        Dialect(
+            "vllm",
+            video_prefix=_MP4,
+            sound_in_video={"mm_processor_kwargs": {"use_audio_in_video": True}},
+            no_reasoning=_TEMPLATE_WITHOUT_THINKING,
+            reasoning_budget=lambda tokens: {"thinking_token_budget": tokens},
+        ),
+        Dialect(
+            "llama.cpp",
+            video_prefix=_MP4,
+            no_reasoning=_TEMPLATE_WITHOUT_THINKING,
+            reasoning_effort=lambda effort: {"chat_template_kwargs": {"reasoning_effort": effort}},
+            reasoning_budget=lambda tokens: {"thinking_budget_tokens": tokens},
+        ),
+        Dialect(
+            "dashscope",
+            domains=("aliyuncs.com",),
+            audio_prefix="data:;base64,",
+            video_prefix="data:;base64,",
+            sound_in_video={},
+            streams=True,
+            no_reasoning={"enable_thinking": False},
+            reasoning_effort=None,
+            reasoning_budget=lambda tokens: {"enable_thinking": True, "thinking_budget": tokens},
+        ),
+        Dialect(
+            "openrouter",
+            domains=("openrouter.ai",),
+            video_prefix=_MP4,
+            no_reasoning={"reasoning": {"effort": "none"}},
+            reasoning_effort=lambda effort: {"reasoning": {"effort": effort}},
+            reasoning_budget=lambda tokens: {"reasoning": {"max_tokens": tokens}},
+        ),
+    )
+}
+
+
+def dialect_at(url: str) -> Dialect:
+    host = f".{urlsplit(url).hostname}"
+    for dialect in DIALECTS.values():
+        if any(host.endswith(f".{domain}") for domain in dialect.domains):
+            return dialect
+    return DIALECTS["generic"]
+
+
+def reasoning_fields(dialect: Dialect, reasoning: str | None) -> Fields | None:
+    """None if the dialect has no way to say it."""
+    if reasoning is None:
+        return {}
+    if reasoning in ("none", "0"):
+        return dialect.no_reasoning
+    if reasoning.isdecimal():
+        return dialect.reasoning_budget(int(reasoning)) if dialect.reasoning_budget else None
+    return dialect.reasoning_effort(reasoning) if dialect.reasoning_effort else None

@@ -1,0 +1,89 @@
+"""Reading the body of an HTTP 200, which may still be an error, or not what it should be."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import orjson
+
+from earmark.errors import TransientError
+from earmark.models.hosted.connection import Response
+from earmark.models.hosted.endpoint import Endpoint
+from earmark.models.hosted.faults import read_fault
+from earmark.models.hosted.triage import triage
+from earmark.types import Finish, Reply
+
+_FINISHES: dict[str, Finish] = {"length": "length", "content_filter": "refused"}
+_DETAILS = ("model", "provider", "system_fingerprint")
+
+
+def read_completion(response: Response, endpoint: Endpoint) -> Reply:
+    """A whole completion is read as a stream of one chunk."""
+    streamed = response.body.lstrip().startswith((b"data:", b"event:", b"id:", b":"))
+    with _well_formed(response, endpoint, "a chat completion"):
+        chunks = [orjson.loads(text) for text in (_events(response.body) if streamed else [response.body])]
+        choices = [choice for chunk in chunks for choice in (chunk.get("choices") or ())[:1]]
+        for holder in (*chunks, *choices):
+            _raise_inner_error(holder, response, endpoint)
+        reason = _last(choices, "finish_reason")
+        if reason in ("error", "abort") or (streamed and not reason):
+            raise TransientError(f"{endpoint.url} broke off before the end of its reply.")
+        messages = [choice.get("delta") or {} for choice in choices] if streamed else [choices[0]["message"]]
+        refusal = "".join(message.get("refusal") or "" for message in messages)
+        return Reply(
+            text="".join(map(_text, messages)) or refusal,
+            finish="refused" if refusal else _FINISHES.get(reason, "stop"),
+            usage=_usage(_last(chunks, "usage") or {}),
+            details={name: value for name in _DETAILS if (value := _last(chunks, name))},
+        )
+
+
+def read_transcription(response: Response, endpoint: Endpoint) -> Reply:
+    with _well_formed(response, endpoint, "a transcription"):
+        document = orjson.loads(response.body)
+        _raise_inner_error(document, response, endpoint)
+        return Reply(document["text"].strip(), usage=_usage(document.get("usage") or {}))
+
+
+@contextmanager
+def _well_formed(response: Response, endpoint: Endpoint, expected: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError):
+        start = endpoint.redact(response.body[:4096].decode(errors="replace"))[:120]
+        raise TransientError(f"{endpoint.url} sent something that is not {expected}: {start!r}") from None
+
+
+def _events(stream: bytes) -> Iterator[bytes]:
+    for line in stream.splitlines():
+        name, _, data = line.partition(b":")
+        if name == b"data" and data.strip() not in (b"", b"[DONE]"):
+            yield data
+
+
+def _raise_inner_error(holder: Mapping[str, Any], response: Response, endpoint: Endpoint) -> None:
+    if holder.get("error") or holder.get("object") == "error":
+        raise triage(read_fault(200, orjson.dumps(holder), response.headers), endpoint)
+
+
+def _last(objects: list[dict[str, Any]], name: str) -> Any:
+    return next((entry[name] for entry in reversed(objects) if entry.get(name)), None)
+
+
+def _text(message: Mapping[str, Any]) -> str:
+    content = message.get("content") or (message.get("audio") or {}).get("transcript") or ""
+    if isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content if part["type"] == "text")
+
+
+def _usage(usage: Mapping[str, Any]) -> dict[str, int]:
+    """Chat and transcription name the same counts differently."""
+    inputs = usage.get("prompt_tokens_details") or usage.get("input_token_details") or {}
+    counts = {
+        "input_tokens": usage.get("prompt_tokens", usage.get("input_tokens")),
+        "output_tokens": usage.get("completion_tokens", usage.get("output_tokens")),
+        "audio_tokens": inputs.get("audio_tokens"),
+        "reasoning_tokens": (usage.get("completion_tokens_details") or {}).get("reasoning_tokens"),
+    }
+    return {name: count for name, count in counts.items() if isinstance(count, int)}
