@@ -1,0 +1,35 @@
+"""The choices of a multiple-choice row."""
+
+from collections.abc import Mapping, Sequence
+
+from earmark.benchmarks.own_table.rows import text_in
+from earmark.data.tables import Row, cell_text, parse_list, strip_labels
+from earmark.errors import InputError
+
+# From the least to the most likely to occur inside a choice. A comma is too likely.
+_SEPARATORS = ("|", "\n", ";")
+
+
+def read_choices(row: Row, columns: Sequence[str]) -> tuple[str, ...]:
+    listed = _listed(row, columns[0]) if len(columns) == 1 else [text_in(row, column) for column in columns]
+    choices = [choice.strip() for choice in listed]
+    while choices and not choices[-1]:
+        choices.pop()
+    if "" in choices:
+        # Closing the gap would change what a letter in the answer column means.
+        raise InputError(f"choice {choices.index('') + 1} is empty, but a later one is not; fill the gap")
+    if len(choices) < 2:
+        found = f'only "{choices[0]}"' if choices else "none"
+        raise InputError(f"expected two or more choices, as in rain|wind, but found {found}")
+    return strip_labels(choices)
+
+
+def _listed(row: Row, column: str) -> list[str]:
+    value = row.cells.get(column)
+    if isinstance(value, Mapping):
+        return [cell_text(value[label]) for label in sorted(value)]
+    if (elements := parse_list(value)) is not None:
+        return elements
+    text = text_in(row, column)
+    separator = next((separator for separator in _SEPARATORS if separator in text), "|")
+    return [line for line in text.split("\n") if line.strip()] if separator == "\n" else text.split(separator)

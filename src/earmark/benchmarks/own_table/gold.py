@@ -1,0 +1,85 @@
+"""The choices and right answers of each kind of table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from earmark.benchmarks.own_table.answers import Answer, right_choices
+from earmark.benchmarks.own_table.choices import read_choices
+from earmark.benchmarks.own_table.layout import Layout
+from earmark.benchmarks.own_table.rows import and_others, read_each, text_in
+from earmark.data.tables import Row, parse_list
+from earmark.errors import InputError
+
+
+@dataclass(frozen=True, slots=True)
+class Gold:
+    references: tuple[str, ...]
+    choices: tuple[str, ...] = ()
+
+
+def read_gold(rows: Sequence[Row], layout: Layout) -> tuple[list[Gold], list[str]]:
+    """The gold of each row, and notes on anything doubtful."""
+    column = layout.gold_column
+    match layout.kind:
+        case "multiple choice":
+            return _multiple_choice(rows, column, layout.choice_columns)
+        case "open":
+            return read_each(rows, lambda row: Gold(_open_answers(row, column))), []
+        case "transcription":
+            return _transcription(rows, column)
+        case "classification":
+            return _classification(rows, column)
+
+
+def _multiple_choice(
+    rows: Sequence[Row], column: str, choice_columns: Sequence[str]
+) -> tuple[list[Gold], list[str]]:
+    answers = read_each(
+        rows, lambda row: Answer(row.place, _one_value(row, column), read_choices(row, choice_columns))
+    )
+    right, notes = right_choices(answers)
+    return [Gold((choice,), answer.choices) for answer, choice in zip(answers, right, strict=True)], notes
+
+
+def _open_answers(row: Row, column: str) -> tuple[str, ...]:
+    listed = parse_list(row.cells.get(column))
+    texts = [text_in(row, column)] if listed is None else [text.strip() for text in listed]
+    if not any(texts):
+        raise _empty(column)
+    return tuple(filter(None, texts))
+
+
+def _transcription(rows: Sequence[Row], column: str) -> tuple[list[Gold], list[str]]:
+    texts = read_each(rows, lambda row: _one_value(row, column, may_be_empty=True))
+    empty = [row.place for row, text in zip(rows, texts, strict=True) if not text]
+    notes = [f'{and_others(empty)}: "{column}" is empty, which is taken to mean no speech.'] if empty else []
+    return [Gold((text,)) for text in texts], notes
+
+
+def _classification(rows: Sequence[Row], column: str) -> tuple[list[Gold], list[str]]:
+    labels = read_each(rows, lambda row: _one_value(row, column))
+    classes = tuple(sorted(set(labels)))
+    notes = []
+    if len(classes) == 1:
+        notes.append(f'Every label is "{classes[0]}", so the model has only one class to choose.')
+    spellings: dict[str, str] = {}
+    for label in classes:
+        if (first := spellings.setdefault(label.casefold(), label)) != label:
+            notes.append(f'The labels "{first}" and "{label}" differ only in case, but count as two classes.')
+    return [Gold((label,), classes) for label in labels], notes
+
+
+def _one_value(row: Row, column: str, *, may_be_empty: bool = False) -> str:
+    value = row.cells.get(column)
+    if isinstance(value, list | tuple):
+        if len(value) != 1:
+            raise InputError(f'"{column}" holds a list of {len(value)} values; give one')
+        row = Row(row.place, {column: value[0]})
+    text = text_in(row, column)
+    if not text and not may_be_empty:
+        raise _empty(column)
+    return text
+
+
+def _empty(column: str) -> InputError:
+    return InputError(f'"{column}" is empty; fill it in, or remove the row')

@@ -1,0 +1,44 @@
+"""Item ids, on which runs are resumed and paired."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from earmark.benchmarks.own_table.clips import NamedClip
+from earmark.benchmarks.own_table.gold import Gold
+from earmark.benchmarks.own_table.rows import read_each, text_in
+from earmark.data.tables import Row
+from earmark.digest import digest
+from earmark.errors import InputError
+
+
+def stated_ids(rows: Sequence[Row], column: str) -> list[str]:
+    first_rows: dict[str, Row] = {}
+
+    def read_id(row: Row) -> str:
+        item_id = text_in(row, column)
+        if not item_id:
+            raise InputError(f'"{column}" is empty; fill it in, or ignore the column with --column id=')
+        if (first := first_rows.setdefault(item_id, row)) is not row:
+            raise InputError(f'id "{item_id}" is also that of {first.place}; give each row its own')
+        return item_id
+
+    return read_each(rows, read_id)
+
+
+def derived_ids(clips: Sequence[NamedClip], questions: Sequence[str], golds: Sequence[Gold]) -> list[str]:
+    """Ids made from content, so that they survive inserting and reordering rows."""
+    stems = [_stem(named, question) for named, question in zip(clips, questions, strict=True)]
+    repeats = Counter(stems)
+    seen: Counter[str] = Counter()
+    ids = []
+    for stem, gold in zip(stems, golds, strict=True):
+        item_id = stem if repeats[stem] == 1 else f"{stem}#{digest(gold.choices, gold.references)[:6]}"
+        seen[item_id] += 1
+        ids.append(item_id if seen[item_id] == 1 else f"{item_id}-{seen[item_id]}")
+    return ids
+
+
+def _stem(named: NamedClip, question: str) -> str:
+    """Marks a question or a span even on a file's only row, since another row may be added for that file."""
+    name, span = named.name or "no-media", (named.clip.start_s, named.clip.end_s)
+    return f"{name}#{digest(question, span)[:6]}" if question or span != (None, None) else name

@@ -1,0 +1,95 @@
+"""Put the parts of each row together as an item."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Number
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+from earmark.benchmarks.own_table.clips import NamedClip, read_clips
+from earmark.benchmarks.own_table.gold import read_gold
+from earmark.benchmarks.own_table.ids import derived_ids, stated_ids
+from earmark.benchmarks.own_table.languages import language_code
+from earmark.benchmarks.own_table.layout import Kind, Layout, find_layout
+from earmark.benchmarks.own_table.rows import and_others, read_each, text_in
+from earmark.data.tables import Row, Table, read_table
+from earmark.errors import InputError
+from earmark.types import Item
+
+
+@dataclass(frozen=True, slots=True)
+class OwnTable:
+    kind: Kind
+    items: tuple[Item, ...] = field(repr=False)
+    reading: str
+    """One sentence on the kind, and on which column plays which role."""
+    notes: tuple[str, ...]
+    """Whatever was doubtful, and how it was settled."""
+
+
+def read_own_table(
+    source: Path | Sequence[Mapping[str, Any]], columns: Mapping[str, str] = MappingProxyType({})
+) -> OwnTable:
+    """Read a file, or rows in memory, without opening any media.
+
+    `columns` maps a role to the column that plays it; an empty name switches the role off.
+    """
+    table = read_table(source) if isinstance(source, Path) else _in_memory(source)
+    rows = table.rows
+    if not rows:
+        raise InputError(f"{table.path.name} has no rows")
+    layout = find_layout(table, columns)
+    roles = layout.roles
+    clips, clip_notes = read_clips(rows, roles, table.path.absolute().parent)
+    golds, gold_notes = read_gold(rows, layout)
+    questions = [text_in(row, roles.get("question")) for row in rows]
+    ids = stated_ids(rows, roles["id"]) if "id" in roles else derived_ids(clips, questions, golds)
+    clusters = _clusters(rows, roles, clips)
+    items = tuple(
+        Item(
+            id=item_id,
+            parts=(named.clip, question) if question else (named.clip,),
+            choices=gold.choices,
+            references=gold.references,
+            tags=_tags(row, layout),
+            cluster=cluster,
+            language=language_code(text_in(row, roles.get("language"))),
+        )
+        for row, item_id, named, question, gold, cluster in zip(
+            rows, ids, clips, questions, golds, clusters, strict=True
+        )
+    )
+    notes = [*layout.notes, *clip_notes, *gold_notes]
+    unasked = [row.place for row, question in zip(rows, questions, strict=True) if not question]
+    if "question" in roles and unasked:
+        notes.append(f"{and_others(unasked)}: the question is empty, so it has to be in the recording.")
+    return OwnTable(layout.kind, items, layout.reading, tuple(notes))
+
+
+def _in_memory(mappings: Sequence[Mapping[str, Any]]) -> Table:
+    def checked(row: Row) -> Row:
+        if not isinstance(row.cells, Mapping):
+            raise InputError(f"a row must map columns to values, but this is a {type(row.cells).__name__}")
+        return row
+
+    rows = (Row(f"rows[{index}]", cells) for index, cells in enumerate(mappings))
+    return Table.from_rows(Path("the table"), read_each(rows, checked))
+
+
+def _clusters(rows: Sequence[Row], roles: Mapping[str, str], clips: Sequence[NamedClip]) -> list[str | None]:
+    uses = Counter(named.name for named in clips if named.name)
+    column = roles.get("cluster") or roles.get("speaker")
+    return [
+        text_in(row, column) or (named.name if uses[named.name] > 1 else None)
+        for row, named in zip(rows, clips, strict=True)
+    ]
+
+
+def _tags(row: Row, layout: Layout) -> dict[str, str]:
+    return {
+        tag: text
+        for tag, column in layout.tag_columns.items()
+        if isinstance(row.cells.get(column), str | Number) and (text := text_in(row, column))
+    }

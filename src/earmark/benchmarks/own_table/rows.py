@@ -1,0 +1,40 @@
+"""Read every row before complaining, so that one pass of mending is enough."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from earmark.data.tables import Row, cell_text
+from earmark.errors import InputError
+
+_MOST_FAULTS_SHOWN = 10
+
+T = TypeVar("T")
+
+
+def text_in(row: Row, column: str | None) -> str:
+    """A cell's trimmed text; empty where the table has no such column."""
+    return "" if column is None else cell_text(row.cells.get(column)).strip()
+
+
+def read_each(rows: Iterable[Row], read: Callable[[Row], T]) -> list[T]:
+    """Apply `read`, and raise its `InputError`s together, each with its row's place."""
+    values, faults = [], []
+    for row in rows:
+        try:
+            values.append(read(row))
+        except InputError as error:
+            faults.append(f"{row.place}: {error}")
+    raise_faults(faults)
+    return values
+
+
+def raise_faults(faults: Sequence[str]) -> None:
+    if faults:
+        hidden = len(faults) - _MOST_FAULTS_SHOWN
+        rest = [f"... and {hidden} more"] if hidden > 0 else []
+        raise InputError("\n".join([*faults[:_MOST_FAULTS_SHOWN], *rest]))
+
+
+def and_others(places: Sequence[str]) -> str:
+    """The first of some places, for a note about them all."""
+    return places[0] if len(places) == 1 else f"{places[0]} (and {len(places) - 1} more)"

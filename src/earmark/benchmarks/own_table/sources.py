@@ -1,0 +1,89 @@
+"""A media cell, in any form that a file or a Python caller gives it, as a clip."""
+
+import os
+import unicodedata
+from collections.abc import Mapping
+from numbers import Real
+from pathlib import Path, PurePath
+from typing import Any
+from urllib.parse import urlsplit
+
+from earmark.data.tables import cell_text
+from earmark.digest import digest_bytes
+from earmark.errors import InputError
+from earmark.types import Clip
+
+
+def read_source(value: Any, folder: Path) -> tuple[Clip, str] | None:
+    """The clip, with a name that does not depend on where the table lies. None for an empty cell."""
+    match value:
+        case None | str() | os.PathLike() | int() | float():
+            return _named(cell_text(os.fspath(value) if isinstance(value, os.PathLike) else value), folder)
+        case Clip(row=int(row)):
+            return value, f"{PurePath(value.path).name}:{row + 1}"
+        case Clip():
+            return value, value.member or PurePath(value.path).name
+        case bytes() | bytearray() | memoryview():
+            return _in_memory(bytes(value))
+        case (samples, Real() as rate_hz) | {"array": samples, "sampling_rate": Real() as rate_hz}:
+            return _in_memory(_encode(samples, float(rate_hz)))
+        case {"bytes": bytes(data)}:
+            return _in_memory(data, value.get("path"))
+        case Mapping() if value.get("path") and value.get("bytes") is None and value.get("array") is None:
+            return read_source(value["path"], folder)
+    raise InputError(
+        f"a value of type {type(value).__name__} is not media; give one path, bytes, (array, rate), "
+        'or a mapping with "array" and "sampling_rate" or with "bytes" and "path"'
+    )
+
+
+def _named(typed: str, folder: Path) -> tuple[Clip, str] | None:
+    # Explorer's "Copy as path" adds the quotes.
+    name = typed.strip().strip('"').replace("\\", "/")
+    if not name:
+        return None
+    if name.startswith(("http://", "https://")):
+        return Clip(urlsplit(name).path.rpartition("/")[2] or name, url=name), name
+    # `os.path` is several times faster than `pathlib`, which shows in a large table.
+    path = os.path.join(folder, os.path.expanduser(name).removeprefix("./"))  # noqa: PTH111, PTH118
+    if not name.isascii():
+        path = _as_on_disk(path)
+    return Clip(path), unicodedata.normalize("NFC", name.removeprefix("./"))
+
+
+def _as_on_disk(path: str) -> str:
+    """macOS stores an accent apart from its letter, where a keyboard types them as one."""
+    folder, _, name = path.rpartition("/")
+    forms = ("NFC", "NFD")
+    whole = [unicodedata.normalize(form, path) for form in forms]
+    name_only = [f"{folder}/{unicodedata.normalize(form, name)}" for form in forms]
+    return next(filter(os.path.exists, dict.fromkeys([path, *whole, *name_only])), path)
+
+
+def _in_memory(data: bytes, name: str | None = None) -> tuple[Clip, str]:
+    name = name or f"clip-{digest_bytes(data)[:12]}"
+    return Clip(name, data=data), name
+
+
+def _encode(samples: Any, rate_hz: float) -> bytes:
+    import numpy as np
+
+    from earmark.media.audio import wav_bytes
+
+    if not (rate_hz >= 1 and rate_hz.is_integer()):
+        raise InputError(f"the sampling rate {rate_hz:g} is not a positive whole number of hertz")
+    try:
+        array = np.asarray(samples)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"the samples are not an array of numbers ({error})") from error
+    if array.dtype in (np.int16, np.int32):
+        array = array / -float(np.iinfo(array.dtype).min)
+    if array.dtype.kind != "f" or array.ndim not in (1, 2):
+        raise InputError(
+            f"the samples are {array.dtype} of shape {array.shape}; "
+            "give floats, int16 or int32, with one axis for time and at most one for channels"
+        )
+    if array.ndim == 2:
+        # Libraries disagree on which axis holds the channels, but it is the shorter one.
+        array = array.mean(axis=int(np.argmin(array.shape))) if array.size else array.ravel()
+    return wav_bytes(array.astype(np.float32), int(rate_hz))

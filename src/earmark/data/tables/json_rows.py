@@ -1,0 +1,73 @@
+"""JSON and JSONL, told apart by content."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from earmark.data.tables.table import Row, Table
+from earmark.errors import InputError
+
+# Unlike orjson, this reads one value of many, and takes the NaN that Python's own writer puts out.
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+_VALUE_START = re.compile(r"[^\s,]")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def read_json(path: Path, text: str) -> Table:
+    name = path.name
+    values = list(_top_level_values(name, text))
+    entries = _unwrap(path, values[0][1]) if len(values) == 1 else None
+    if entries is None:
+        entries = [(f"line {line}", value) for line, value in values]
+    for where, value in entries:
+        if not isinstance(value, dict):
+            raise InputError(f'{name}, {where}: a row must be an object, such as {{"id": "1", ...}}')
+    return Table.from_rows(path, [Row(f"{name}, {where}", value) for where, value in entries])
+
+
+def _top_level_values(name: str, text: str) -> Iterator[tuple[int, Any]]:
+    """Each value, with the line on which it starts."""
+    line, start, end = 1, 0, 0
+    while found := _VALUE_START.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
+        try:
+            value, end = _DECODER.raw_decode(text, start)
+            if _SURROGATE_ESCAPE.search(text, start, end):
+                # Half an emoji, as a cut reply leaves it, could be neither hashed nor stored.
+                value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        except json.JSONDecodeError as error:
+            entry = f" in the value that starts on line {line}" if error.lineno != line else ""
+            raise InputError(
+                f"{name}, line {error.lineno}, column {error.colno}: invalid JSON{entry} "
+                f"({error.msg.removesuffix(' at')}); mend it, or remove a row that was cut off"
+            ) from error
+        except (RecursionError, ValueError) as error:
+            raise InputError(f"{name}, line {line}: too deep a nesting, or too long a number") from error
+        yield line, value
+
+
+def _unwrap(path: Path, document: Any) -> list[tuple[str, Any]] | None:
+    """The rows inside a file's only value, or None if that value is itself a row."""
+    if isinstance(document, list):
+        return [(f"entry {number}", value) for number, value in enumerate(document, start=1)]
+    if not isinstance(document, dict):
+        return None
+    if all(isinstance(value, dict) for value in document.values()):
+        return [(f'entry "{key}"', _with_id(key, value)) for key, value in document.items()]
+    if len(document) > 1 and path.suffix.lower() != ".json" and "id" in document:
+        return None  # JSONL of one row, which may well hold a list of messages
+    arrays = [key for key, value in document.items() if _holds_rows(value)]
+    if len(arrays) > 1:
+        raise InputError(f"{path.name} holds several lists of rows ({', '.join(arrays)}); keep one to a file")
+    return _unwrap(path, document[arrays[0]]) if arrays else None
+
+
+def _with_id(key: str, row: dict[str, Any]) -> dict[str, Any]:
+    return {"id": key, **row}
+
+
+def _holds_rows(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)

@@ -1,0 +1,38 @@
+"""Tell a file's format from its content, since extensions are often wrong."""
+
+from pathlib import Path
+
+from earmark.data.tables.delimited import read_delimited
+from earmark.data.tables.encoding import decode_text
+from earmark.data.tables.json_rows import read_json
+from earmark.data.tables.parquet import read_parquet
+from earmark.data.tables.table import Table
+from earmark.data.tables.xlsx import read_xlsx
+from earmark.errors import InputError
+
+
+def read_table(path: Path) -> Table:
+    """Read CSV, TSV, JSON, JSONL, Parquet or xlsx. A broken or ambiguous file raises `InputError`."""
+    try:
+        with path.open("rb") as file:
+            signature = file.read(4)
+            if signature == b"PAR1":
+                return read_parquet(path)
+            data = signature + file.read()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+    if signature == b"PK\x03\x04":
+        return read_xlsx(path, data)
+    if signature == b"\xd0\xcf\x11\xe0":
+        raise InputError(f"{path.name} is an old or password-protected workbook; save it as xlsx or CSV")
+    text = decode_text(data, path.name)
+    if not text.strip():
+        raise InputError(f"{path.name} is empty")
+    return read_json(path, text) if _is_json(path, text) else read_delimited(path, text)
+
+
+def _is_json(path: Path, text: str) -> bool:
+    if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+        return True
+    # A CSV title may start with a bracket too, so look a little further.
+    return "".join(text[:1000].split()).startswith(('{"', "[{"))
