@@ -1,0 +1,84 @@
+"""Where a model's files are: a folder, or one commit on the hub."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import errors, hf_hub_download
+
+from earmark.errors import InputError, StoppedError
+from earmark.models.hf.folders import digest_folder
+
+MODEL_CONFIG = "config.json"
+ADAPTER_CONFIG = "adapter_config.json"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    source: str
+    """A hub id or an absolute folder."""
+    commit: str | None
+    """None for a folder."""
+
+    def identity(self) -> dict[str, str]:
+        if self.commit is None:
+            return {"content": digest_folder(Path(self.source))}
+        return {"id": self.source, "commit": self.commit}
+
+    def read(self, name: str) -> dict[str, Any]:
+        """The settings in one JSON file; none if the checkpoint lacks it."""
+        path = Path(self.source, name)
+        try:
+            if self.commit is not None:
+                path = Path(hf_hub_download(self.source, name, revision=self.commit))
+            # Not orjson: some configurations hold Infinity.
+            return dict(json.loads(path.read_bytes()))
+        except (errors.EntryNotFoundError, FileNotFoundError):
+            return {}
+        except (OSError, TypeError, ValueError) as error:
+            raise StoppedError(f"{path} cannot be read ({error}). Save or download it again.") from error
+
+
+def find_checkpoint(target: str, config_name: str) -> Checkpoint:
+    """Resolve `FOLDER`, `ID` or `ID@REVISION`, which must hold the file `config_name`."""
+    folder = Path(target).expanduser()
+    if folder.is_dir():
+        if not (folder / config_name).is_file():
+            raise InputError(_lacks(target, config_name))
+        return Checkpoint(str(folder.resolve()), None)
+    repo, _, revision = target.partition("@")
+    try:
+        config = hf_hub_download(repo, config_name, revision=revision or None)
+    except errors.HFValidationError:
+        raise InputError(f"{target} is neither a folder nor a hub id such as openai/whisper-base.") from None
+    except (OSError, errors.EntryNotFoundError) as error:
+        raise StoppedError(_explain(error, target, config_name)) from error
+    # The hub's cache keeps each file in a folder named after its commit.
+    return Checkpoint(repo, Path(config).parent.name)
+
+
+def _explain(error: Exception, target: str, config_name: str) -> str:
+    match error:
+        case errors.GatedRepoError():
+            return f"{target} is gated. Accept its terms on its hub page, then run: hf auth login"
+        case errors.RepositoryNotFoundError():
+            return (
+                f"{target} is neither a folder nor a model on the hub. "
+                "Check the spelling; if the model is private, run: hf auth login"
+            )
+        case errors.RevisionNotFoundError():
+            return f"{target}: there is no such revision. After @, give a branch, a tag or a commit."
+        case errors.RemoteEntryNotFoundError():
+            return _lacks(target, config_name)
+    return (
+        f"{target} is not in the cache, and the hub did not supply it ({error.__cause__ or error}). "
+        "Check the name, the connection and HF_HUB_OFFLINE, or give a local folder."
+    )
+
+
+def _lacks(target: str, config_name: str) -> str:
+    return (
+        f"{target} has no {config_name}. Give a model saved by transformers as hf:MODEL, "
+        "and a LoRA adapter as hf:MODEL,adapter=ADAPTER."
+    )

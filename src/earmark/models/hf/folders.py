@@ -1,0 +1,31 @@
+"""The content hash of a local checkpoint."""
+
+import os
+from pathlib import Path
+
+from earmark.cache import cache_folder
+from earmark.digest import digest, digest_file
+
+# What a trainer leaves beside the weights. It can be larger than they are, and changes no reply.
+_TRAINING_STATE = ("optimizer", "scheduler", "rng_state", "trainer_state", "training_args", "README")
+
+
+def digest_folder(folder: Path) -> str:
+    """Hash the files that a model loads from. Subfolders hold other checkpoints and logs."""
+    return digest(
+        {
+            file.name: _remembered_digest(file)
+            for file in folder.iterdir()
+            if file.is_file() and not file.name.startswith((".", *_TRAINING_STATE))
+        }
+    )
+
+
+def _remembered_digest(file: Path) -> str:
+    status = file.stat()
+    note = cache_folder("weight-hashes") / digest(str(file.resolve()), status.st_size, status.st_mtime_ns)
+    if not note.exists():
+        draft = note.with_suffix(f".{os.getpid()}")
+        draft.write_text(digest_file(file))
+        draft.replace(note)
+    return note.read_text()

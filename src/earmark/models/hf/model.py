@@ -1,0 +1,77 @@
+"""The model as the runner sees it. torch and transformers are imported only by `load`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Literal
+
+from earmark.errors import EarmarkError, InputError, StoppedError
+from earmark.extras import require
+from earmark.models.hf.plan import Plan, make_plan
+from earmark.spec import Spec
+from earmark.types import LocalModel, Reply, Request
+
+if TYPE_CHECKING:
+    from earmark.models.hf.engine import Engine
+
+
+def build(spec: Spec) -> LocalModel:
+    require("local", "torch", "transformers", "accelerate", needed_for=str(spec))
+    plan = make_plan(spec)
+    if plan.adapter:
+        require("local", "peft", needed_for=f"{spec} with an adapter")
+    if missing := [module for module in plan.family.packages if find_spec(module) is None]:
+        packages = " ".join(module.replace("_", "-") for module in missing)
+        # These hold compiled code that works with one build of torch only.
+        advice = " (the release made for your torch)" if {"torchvision", "torchaudio"} & {*missing} else ""
+        raise InputError(f"{spec} needs {', '.join(missing)}{advice}. Run: pip install {packages}")
+    return TransformersModel(plan)
+
+
+class TransformersModel:
+    def __init__(self, plan: Plan) -> None:
+        self.accepts = plan.accepts
+        self.identity = plan.identity()
+        self._plan = plan
+        self._engine: Engine | None = None
+
+    def mend(self, missing: Literal["audio", "video"]) -> str | None:
+        return None
+
+    def load(self) -> Mapping[str, Any]:
+        try:
+            from earmark.models.hf.engines import start_engine
+
+            self._engine = self._engine or start_engine(self._plan)
+        except EarmarkError:
+            raise
+        except Exception as error:  # transformers raises every kind, and so may a checkpoint's own code
+            raise StoppedError(_cannot_load(self._plan.name, error)) from error
+        return self._engine.describe()
+
+    def generate(self, requests: Sequence[Request]) -> Sequence[Reply]:
+        if self._engine is None:
+            raise RuntimeError("Call load() before generate().")
+        return self._engine.generate(requests)
+
+    def unload(self) -> None:
+        if self._engine is not None:
+            self._engine.close()
+            self._engine = None
+
+
+def _cannot_load(name: str, error: Exception) -> str:
+    reason = " ".join(str(error).split())
+    if "trust_remote_code" in reason:
+        return (
+            f"{name} runs code of its own. If you trust its authors, add the option trust_remote_code=true."
+        )
+    if "Weights only load failed" in reason:
+        return f"{name} has pickled weights that could run code. Use a copy saved as safetensors."
+    if isinstance(error, MemoryError) or "out of memory" in reason or "allocate memory" in reason:
+        return f"{name} does not fit in memory. Try dtype=bfloat16, another device or a smaller model."
+    return (
+        f"{name} cannot be loaded: {reason[:500].rstrip('.')}. Check that its files are complete. "
+        "If transformers cannot run it, wrap it as a python: model."
+    )

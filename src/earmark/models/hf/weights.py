@@ -1,0 +1,81 @@
+"""Loads a checkpoint, and perhaps a LoRA adapter, onto a device."""
+
+from collections.abc import Collection
+from typing import Any
+
+import torch
+import transformers
+
+from earmark.errors import StoppedError
+from earmark.models.hf.checkpoint import Checkpoint
+from earmark.models.hf.plan import Plan
+
+# Used only in training, so many wav2vec2 checkpoints leave it out.
+_OPTIONAL_WEIGHT = "masked_spec_embed"
+
+
+def load_part(loader: Any, plan: Plan, **options: Any) -> Any:
+    """Load a tokenizer, processor or model from the commit that the identity names."""
+    return loader.from_pretrained(
+        plan.checkpoint.source,
+        revision=plan.checkpoint.commit,
+        trust_remote_code=plan.trust_remote_code,
+        **options,
+    )
+
+
+def load_network(plan: Plan) -> Any:
+    device = _choose_device(plan)
+    network, report = load_part(
+        _model_class(plan),
+        plan,
+        # "auto" is the precision in which the weights were saved.
+        dtype=plan.dtype or ("float32" if device == "cpu" else "auto"),
+        device_map="auto" if device == "cuda" and torch.cuda.device_count() > 1 else device,
+        weights_only=True,
+        output_loading_info=True,
+    )
+    _refuse_missing(plan.name, [key for key in report["missing_keys"] if _OPTIONAL_WEIGHT not in key])
+    if plan.adapter:
+        _add_adapter(network, plan.adapter)
+    return network.eval()
+
+
+def _choose_device(plan: Plan) -> str:
+    devices = ["cuda"] if torch.cuda.is_available() else []
+    devices += [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    devices += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
+    if plan.device and plan.device not in devices:
+        raise StoppedError(f"{plan.name}: torch finds no {plan.device}. Use one of: {', '.join(devices)}.")
+    return plan.device or devices[0]
+
+
+def _model_class(plan: Plan) -> Any:
+    if plan.family.model_class:
+        return getattr(transformers, plan.family.model_class)
+    config = load_part(transformers.AutoConfig, plan)
+    own_classes = [name for name in getattr(config, "auto_map", {}) if name.startswith("AutoModel")]
+    names = [*(config.architectures or ()), *sorted(own_classes, reverse=True), "AutoModelForMultimodalLM"]
+    return next(getattr(transformers, name) for name in names if hasattr(transformers, name))
+
+
+def _add_adapter(network: Any, adapter: Checkpoint) -> None:
+    """Add the adapter's layers in place. Merging them would round a small update away in 16 bits."""
+    from peft import PeftConfig, PeftModel
+
+    config = PeftConfig.from_pretrained(adapter.source, revision=adapter.commit)
+    if config.is_prompt_learning:
+        raise StoppedError(f"{adapter.source} is a prompt-tuning adapter. Wrap it as a python: model.")
+    report = PeftModel(network, config, "earmark").load_adapter(
+        adapter.source, "earmark", revision=adapter.commit
+    )
+    _refuse_missing(f"The adapter {adapter.source}", report.missing_keys)
+
+
+def _refuse_missing(name: str, missing: Collection[str]) -> None:
+    """The libraries fill missing weights with random numbers or zeros, and only warn."""
+    if missing:
+        raise StoppedError(
+            f"{name} lacks {len(missing)} of its weights, such as {min(missing)}. "
+            "Check that it is complete, and was saved for this architecture."
+        )
