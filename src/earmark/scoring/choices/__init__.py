@@ -1,0 +1,50 @@
+"""Which choice does a reply commit to?
+
+`markup` finds the part of a reply that holds the answer, `mentions` the choices that it names, `claims` how
+firmly it names each, and `decision` weighs the claims. The phrases that they look for are in `cues`.
+"""
+
+from collections.abc import Sequence
+from string import ascii_uppercase
+from typing import Literal
+
+__all__ = ["extract_choice"]
+
+
+def extract_choice(
+    reply: str, choices: Sequence[str], *, asked: Literal["letter", "text"] = "text"
+) -> int | None:
+    """The index of the choice that `reply` commits to, or None if it commits to none.
+
+    `choices` are unlabelled. Up to 26 of them can also be named by letter, from A.
+
+    A stated answer outranks a passing mention, a later answer replaces an earlier one, and thinking is
+    not an answer. Nothing is guessed: a refusal, a hedge between choices, an answer outside the list and a
+    letter that contradicts the text beside it all give None. A text that is listed twice reads as the first.
+
+    Where a letter is both a label and a choice, as with the notes C, A, D and B, it is the label if it is
+    written as one ("(C)", "option C", "C. D") and the choice's text if it is used in a sentence ("The note is
+    C"). If it is the whole answer ("C", "Answer: C"), it is what the prompt `asked` for.
+
+    >>> extract_choice("A flute, not a violin.", ["violin", "flute"])
+    1
+    >>> extract_choice("C", ["C", "A", "D", "B"]), extract_choice("C", ["C", "A", "D", "B"], asked="letter")
+    (0, 2)
+    """
+    bare = reply.strip()
+    if not bare or not choices:
+        return None
+    labels = ascii_uppercase[: len(choices)] if len(choices) <= len(ascii_uppercase) else ""
+    is_label = len(bare) == 1 and bare in labels
+    if not (is_label and asked == "letter"):
+        for text in (reply, bare):
+            if text in choices:
+                return choices.index(text)
+    if is_label and (asked == "letter" or all(choice.strip(" .").upper() != bare for choice in choices)):
+        return labels.index(bare)
+
+    # Imported late, so that a run of bare replies never pays for compiling the patterns.
+    from earmark.scoring.choices.decision import decide
+    from earmark.scoring.choices.options import Options
+
+    return decide(reply, Options.of(tuple(choices), labels, asked == "letter"))

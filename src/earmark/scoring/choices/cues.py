@@ -1,0 +1,141 @@
+"""The phrases that show a reply's stance. They are matched in lower case, with § in place of each choice."""
+
+import re
+
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns))
+
+
+_ADVERBS = r"(?:(?:most|more|very|almost|also|thus|therefore|indeed|still|then|\w+ly),? ){0,3}"
+_IS = (
+    rf"{_ADVERBS}(?:is|are|was|remains|(?:would|should|must|will|has to|seems to|appears to) {_ADVERBS}be)\b"
+)
+_BEST = (
+    r"(?:correct|right|best|final|closest|(?:most|more) "
+    r"(?:likely|probable|plausible|appropriate|suitable|fitting|accurate|reasonable|logical|relevant))"
+)
+_PICK = r"(?:answer|option|choice|match|fit|guess|response|selection|description|one)"
+
+DECLARATION = _any(
+    rf"\b(?:answer|(?:{_BEST}|my) (?:\w+ )?{_PICK})\b(?: (?:to|for|from|among|based|given|here|that|of|in)\b"
+    rf"[^§.:\n]{{0,120}}?|, [^§,.\n]{{1,60}},)? {_IS} ?:?",
+    rf"\b(?:answer|ans|(?:{_BEST}|my|selected|chosen) {_PICK}|verdict|prediction) ?(?::|=|-+>?|\n)",
+    r"(?:^|(?<=\n))(?:choice|option|answer) ?(?::|(?= §))",
+    rf"\bi(?:'d|'ll|'m| would| will| am| must| have to)? {_ADVERBS}"
+    r"(?:choose|chose|pick|select|go(?:ing)? (?:with|for)|opt for|lean(?:ing)? towards?)\b:?",
+    r"\b(?:change|changing|switch|switching) (?:my answer |it )?to\b",
+    r"(?:答案|正确的?选项|最佳选项|最[合符可][^,。§]{1,8}选项)(?:应该?|就|最?可能)?(?:是|为|选|:):?",
+    r"(?:我|故|应该?|所以|因此)选择?|^选择?(?= ?§)|정답은|(?:答え|正解)は",
+    r"\b(?:respuesta|r[ée]ponse|antwort|resposta)(?: \w+)? ?(?:es\b|est\b|ist\b|é|:)",
+)
+"""What comes before a stated answer."""
+
+ENDORSEMENT = _any(
+    rf"[ ,:(-]*(?:(?:which|this|that|it) )?(?:{_IS}|seems(?: like)?) {_ADVERBS}"
+    rf"(?:(?:the|my|our) (?:only )?(?:{_BEST}|answer|choice)\b|correct\b|right\b|most (?:likely|plausible))",
+    r"[ ,:(-]*(?:(?:which|this|that|it) )?(?:(?:fits|matches) (?:\w+ ){0,2}best|best (?:fits|matches|describes))",
+    r"[ :(—-]*(?:correct\b(?! answer)|yes\b|[✓✔✅])",
+    r" ?(?:是正确|正确|最符合|最合适|是对的)",
+)
+"""What comes after one."""
+
+NOT_AN_ANSWER = re.compile(
+    r"\s*(?:\w+ly )?(?:$|(?:based|because|correct|right|supported|derived|clear|obvious|evident|as|not|that"
+    r"|consistent|determined|found|inferred|given|provided|in the|from|the (?:one|option|best|most)|below"
+    r"|straightforward|one of|among|what|which|to|here)\b)"
+)
+"""What follows "the answer is" in a remark about the answer."""
+
+CONCLUSION = _any(
+    r"^\W*(?:therefore|thus|hence|so|overall|consequently|ultimately|conclusion|in (?:conclusion|summary|short))\b",
+    r"\b(?:therefore|conclude|(?:this|that|which) leaves|leaving)\b",
+    r", (?:so|thus|hence)\b|因此|所以|综上",
+)
+
+PREFERENCE = _any(
+    r"\b(?:most (?:likely|probabl[ye]|closely|consistent|plausibl[ey]|appropriate|fitting|suitable|prominent)"
+    r"|best|closest)\b[^§]{0,100}$",
+    r"\b(?:likely|probably|definitely|clearly|i(?:'d| would)? (?:think|believe|say|guess))\b[^§,]{0,30}$",
+    r"\b(?:sounds? like|(?:appears?|seems?) to be|(?:described|identified|classified) as) $",
+    r"\b(?:aligns?|match(?:es)?|corresponds?|points?)(?: \w+){0,4} (?:option|choice):? $",
+    r"(?:最可能|应该|听起来)[像是]+$",
+)
+
+ASSERTION = _any(
+    r"(?<!there )\b(?:is|are|was|were|it's|that's)(?: that| the sounds?)?(?: of)?:? $", r"[是为]$"
+)
+
+NEGATION = _any(
+    r"\b(?:not(?! only)|no(?! doubt)|never|neither|nor|without(?! a doubt| doubt)|cannot|none)\b|n't\b",
+    r"不|没有|并非|无法",
+)
+
+REJECTION = _any(
+    NEGATION.pattern,
+    r"\b(?:than|instead of|unlike|opposed to|compared (?:to|with)|rul(?:e[sd]?|ing) out|eliminat\w+|exclud\w+"
+    r"|lacks?|lacking|absence of|unlikely|less likely|except|incorrect|wrong|mistaken for|confused with)\b",
+    r"排除|而非",
+)
+"""What sets aside a choice that follows it in the same clause."""
+
+DOUBT = re.compile(r"\b(?:think|believe|sure|certain|say|mean|clear|indicat|suggest|evidence|likely|mention)")
+"""Carries a negation past a verb: compare "I don't think it is §" with "what I don't hear is §"."""
+
+DISMISSAL = _any(
+    r"[ :(—-]*(?:(?:this|that|it|which) )?(?:(?:is|are|was|were|seems?|would|does|do|can|could|should|be|been"
+    r"|has|also|\w+ly) ){0,4}(?:not\b(?! only)|\w+n't\b(?! be ruled)|cannot\b(?! be ruled)|incorrect|wrong"
+    r"|unlikely|less\b|absent|ruled out|eliminated|excluded|irrelevant)(?! (?:an? |the )?§)",
+    r"[ :(—-]*(?:no[.,]|no$|[✗✘❌])",
+    r" ?(?:不对|不正确|不符合|不太|是错|错误|可以?排除)",
+)
+"""What sets aside the choice before it."""
+
+SUPPOSITION = _any(
+    r"\b(?:if(?! i (?:had|have|must|were))|whether|unless|suppose|e\.g|for example|for instance|at first"
+    r"|initially|other (?:options?|choices?)|question (?:asks|is asking))\b",
+    r"^\W*(?:while|although|though)\b|如果|是否|虽然",
+)
+
+OPTION_LIST = re.compile(r"\b(?:options|choices|candidates)\b|选项")
+
+CLAUSE_BREAK = _any(
+    r"[;—§]| - |,(?! (?:or|nor)\b)|\b(?:but|however|so|therefore|thus|because|since|just|yet|and (?=it|the))\b",
+    r"而是|但|所以|因此",
+)
+
+RETRACTION = _any(
+    r"(?:^\W*|[,;—-] ?|\.\.\. ?|\bbut )(?:wait|actually|sorry|no(?=[,.!]| wait)|correction|oops|i meant?)\b",
+    r"\b(?:on (?:second|reflection)|listening again|scratch that|change my|i was wrong|my mistake|reconsider"
+    r"|final answer|revised answer)",
+    r"不对|等等,|更正|最终答案",
+)
+
+WITHDRAWAL = _any(
+    r"\b(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not (?:right|correct|it))\W*$",
+    r"\bi was wrong|\bscratch that|\bi (?:take that back|withdraw|retract)",
+)
+
+REFUSAL = _any(
+    r"(?:\b(?:cannot|can't|can not|couldn't|unable|not able|impossible|not possible|difficult|hard|no way"
+    r"|don't have the \w+) (?:\w+ ){0,3}?(?:be )?"
+    r"(?:hear|listen|determin|tell|say|identif|answer|access|process|analy[sz]|deduc|infer|decid|choose|know"
+    r"|provide|help|assist|confirm|ascertain|pinpoint|conclud))",
+    r"\b(?:not (?:\w+ ){0,2}(?:enough|sufficient)|insufficient|(?:need|require)s? (?:more|additional)"
+    r"|not sure|unsure|don't know|do not know|please (?:provide|share|upload|describe)|no audio)\b",
+    r"无法|不确定|不知道|抱歉",
+)
+
+NO_CHOICE = _any(
+    r"\b(?:none|neither) of (?:the |these |those )?(?:\w+ )?(?:above|options|choices|answers|these|them)\b"
+    r"(?<!other options)(?<!other choices)(?<!remaining options)",
+    r"\ball of the above\b|\bnot (?:among|one of|in|listed in) the (?:\w+ )?(?:options|choices)\b|都不",
+)
+
+PREDICATE = re.compile(r"[*\"']* (?:is|are|was|would|could|has|have|does|do|can|might|\w+n't|\w+ly)\b")
+
+REMARK = re.compile(
+    r"\b(?:i|it|is|this|that|because|thanks?|correct|answer|final|sure|yes|done|explanation|reason\w*|fits"
+    r"|matches|hope|good|\w+ly)\b"
+)
+"""Tells a short remark after a label from a name."""

@@ -1,0 +1,96 @@
+"""Letters and ordinals that point at a choice, told apart from articles, notes and initials."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from earmark.scoring.choices import cues
+from earmark.scoring.choices.options import Options
+from earmark.scoring.choices.words import UNSPACED
+
+_CONTEXT_CHARS = 60
+_ORDINALS = ("first", "second", "third", "fourth", "fifth")
+_JOINED = rf"[^\W_{UNSPACED}]"
+_LABEL = re.compile(
+    rf"""(?P<noun>(?i:\b(?:option|choice|letter)s?[ ]|选项[ ]?)[*"']*+)?
+    (?P<open>[(\[])?(?<!{_JOINED})(?<!\w')(?<!\b[a-z]\.)(?P<letter>[A-Za-z])
+    (?!{_JOINED}|[\#+]|'[a-z]|\.[a-z]\.|:(?:maj|min|dim|aug|sus|hdim|\d)|-[a-z]{{2}})
+    (?P<close>(?(open)[)\]]|\))|[ ]?选项)?
+    | (?i:\b(?:option|choice)[ ](?:number[ ]|\#)?|选项)(?P<number>\d\d?)(?![\d/]|[.,]\d|[ ][a-z]+s\b)
+    | (?i:\b(?:the[ ])?(?P<ordinal>{"|".join(_ORDINALS)}|last)[ ](?:option|choice)\b)
+    | 第(?P<chinese>[一二三四五])个?选?项""",
+    re.VERBOSE,
+)
+_DRESS = r"[\s*_`\"'$<>{}\[\]()]*+"
+_LEADS_TO_LABEL = re.compile(
+    r"(?:\A|[\n.,;:!?/&=>|、。—-]|[^\x00-\x7f]|\b(?:is|are|was|be|it's|that's|not|isn't|or|and|nor|but|than"
+    r"|either|neither|both|between|answer|choose|chose|pick|select|say|guess|think|go(?:ing)? (?:with|for)"
+    r"|towards?|so|thus|hence|therefore|likely|probably|maybe|perhaps|possibly|definitely|clearly|actually"
+    rf"|mean|meant|out|answer to|es|est|ist)\b){_DRESS}\Z",
+    re.IGNORECASE,
+)
+_ENDS_LABEL = re.compile(
+    r"(?![ ]+[A-Za-z\d])|[ ]+(?:is|was|are|and|or|nor|but|because|since|as|seems|sounds|would|could|fits"
+    r"|matches|best|does|doesn't|isn't|based|given|here|then|though|instead|rather|not|for|with|which"
+    r"|[B-H])\b"
+)
+_OPENS_LINE = re.compile(rf"(?:\A|\n){_DRESS}\Z")
+_ENDS_ANSWER = re.compile(rf"{_DRESS}(?:[.,!。]|\Z|because|since)|[ *]*+\n")
+_ANSWER_BEFORE = re.compile(rf"(?:{cues.DECLARATION.pattern}){_DRESS}\Z")
+
+
+class Label(NamedTuple):
+    start: int
+    end: int
+    letter_at: int
+    choice: int
+    is_dressed: bool
+    """Written as nothing but a label is: "(B)", "B)" or "option B"."""
+    is_whole_answer: bool
+    stands_alone: bool
+    """Whether it is a label even without a choice's text beside it."""
+
+
+def find_labels(text: str, options: Options) -> Iterator[Label]:
+    for match in _LABEL.finditer(text):
+        if match["letter"]:
+            if (label := _lettered(match, options)) is not None:
+                yield label
+        elif 0 <= (choice := _counted(match, len(options.texts))) < len(options.texts):
+            # "Option 3" among numbers may be the third or the number, so it is read as neither.
+            if not (match["number"] and match["number"] in options.phrases):
+                yield Label(*match.span(), match.start(), choice, True, False, True)
+
+
+def _counted(match: re.Match[str], count: int) -> int:
+    if match["number"]:
+        return int(match["number"]) - 1
+    if match["chinese"]:
+        return "一二三四五".index(match["chinese"])
+    ordinal = match["ordinal"].lower()
+    return count - 1 if ordinal == "last" else _ORDINALS.index(ordinal)
+
+
+def _lettered(match: re.Match[str], options: Options) -> Label | None:
+    text, letter, at = match.string, match["letter"], match.start("letter")
+    choice = options.labels.find(letter.upper())
+    if choice < 0:
+        return None
+    before = text[max(0, at - _CONTEXT_CHARS) : at]
+    is_ended = bool(_ENDS_LABEL.match(text, at + 1))
+    if letter in "aiI" and not is_ended and not match["close"]:
+        return None
+    if match["open"] and letter.islower() and text[match.start() - 1 : match.start()].isalpha():
+        return None
+    is_dressed = bool(match["noun"] or match["close"])
+    if not is_dressed and not _LEADS_TO_LABEL.search(before):
+        # In "A. rain B. wind" nothing leads up to the second label.
+        is_listed = letter.isupper() and text.startswith(". ", at + 1) and not options.name_notes
+        return Label(at, at + 1, at, choice, False, False, False) if is_listed else None
+    if letter == "A" and not is_dressed and not is_ended:
+        return None
+    is_announced = bool(_OPENS_LINE.search(before) or _ANSWER_BEFORE.search(before.lower().replace("*", "")))
+    is_whole_answer = is_announced and bool(_ENDS_ANSWER.match(text, at + 1))
+    stands_alone = is_dressed or (is_ended and (is_announced or not options.name_notes))
+    start = match.start() if is_dressed else at
+    return Label(start, match.end(), at, choice, is_dressed, is_whole_answer, stands_alone)

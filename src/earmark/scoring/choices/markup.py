@@ -1,0 +1,85 @@
+"""The wrapping around an answer: thinking, answer tags, boxes, JSON and chat-template tokens."""
+
+import re
+from typing import NamedTuple
+
+_THOUGHT = r"(?:think|thinking|thoughts?|reasoning|analysis|scratchpad)"
+_THOUGHT_TAG = re.compile(rf"[<\[◁]\|?(/|end_of_)?(?:begin_of_)?{_THOUGHT}\|?[>\]▷]", re.IGNORECASE)
+_ANSWER = r"(?:(?:final|correct|best|selected|predicted|my)[ _]?)?(?:answer|choice|option|prediction|答案)"
+_TAGGED = re.compile(
+    rf"""<(?P<tag>{_ANSWER}|response)>(?P<element>(?s:.*?))(?:</(?P=tag)>|(?=<(?P=tag)>)|\Z)
+    | \\(?:boxed|fbox)\s?\{{(?P<box>(?:[^{{}}]|\{{[^{{}}]*+\}})*+)\}}?
+    | <\|begin_of_box\|>(?P<token_box>[^<]*)
+    | (?P<quote>["'])(?:{_ANSWER}(?:[ _](?:letter|text))?|label|letter)(?P=quote)\s?:\s*+
+      (?P<value>"[^"\n]*+"|'[^\n]{{0,300}}?'(?!\w)|\[[^\[\]]*+\]|[\w.]+)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_ALTERNATIVE = re.compile(r"[\s$,]*+(?:or|and|或者?|和)[\s$]*+", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"[\s.…]*+(?:(?:your |final |the )*+answer(?: here)?)?\s*+", re.IGNORECASE)
+_DEBRIS = re.compile(
+    r"""<\|[^<>|]{1,40}\|> | </\w{1,20}> | <(?:s|p|b|i|br|em|strong|eos|pad|\w{1,12}_\w{1,12}(?:_turn)?)/?>(?=\s*$)
+    | <(?:s|p|br|em|strong)> | \\(?:text|math)[a-z]{0,4} | \\[()\[\],; ] | ```[a-z]*\n | \A\s*+assistant\b:?
+    | [\u200b-\u200f\ufeff]""",
+    re.VERBOSE,
+)
+_NEXT_TURN = re.compile(r"(?:\n|(?<=[.!?]))(?:Question|Human|User|Q) ?:")
+_EDGE_CHARS = 12_000
+
+
+class Tagged(NamedTuple):
+    answer: str
+    after: str
+
+
+def split_thinking(reply: str) -> tuple[str, str]:
+    """What was said aloud, and the last thought. Templates open the tag, and token limits cut it off."""
+    spoken: list[str] = []
+    thought = ""
+    position, is_open = 0, False
+    for tag in _THOUGHT_TAG.finditer(reply):
+        text = reply[position : tag.start()]
+        if tag[1] or is_open:
+            thought = text
+        else:
+            spoken.append(text)
+        position, is_open = tag.end(), not tag[1]
+    if is_open:
+        thought = reply[position:]
+    else:
+        spoken.append(reply[position:])
+    return "\n".join(spoken), thought
+
+
+def tagged_answer(text: str) -> Tagged | None:
+    """The last answer that is marked as one, with any alternative that is offered beside it."""
+    answers: list[str] = []
+    end = 0
+    for match in _TAGGED.finditer(text):
+        answer = match["element"] or match["box"] or match["token_box"] or match["value"] or ""
+        if _PLACEHOLDER.fullmatch(answer):
+            continue
+        if not _ALTERNATIVE.fullmatch(text, end, match.start()):
+            answers.clear()
+        answers.append(answer)
+        end = match.end()
+    return Tagged(" or ".join(answers), text[end:]) if answers else None
+
+
+def first_turn(text: str) -> str:
+    """The text before a model that failed to stop goes on to invent the next question."""
+    return _NEXT_TURN.split(text, maxsplit=1)[0]
+
+
+def without_debris(text: str) -> str:
+    return _DEBRIS.sub(" ", text).replace("\r", "").strip()
+
+
+def edges(text: str) -> str:
+    """Both ends of a runaway reply. Answers come first or last, and this bounds the work on any input."""
+    if len(text) <= 2 * _EDGE_CHARS:
+        return text
+    head, tail = text[:_EDGE_CHARS], text[-_EDGE_CHARS:]
+    # A sentence that is cut in two could lose its "not".
+    head = head[: max(head.rfind("\n"), head.rfind(". ")) + 1 or None]
+    tail = tail[min((at for stop in ("\n", ". ") if (at := tail.find(stop)) >= 0), default=-1) + 1 :]
+    return f"{head}\n...\n{tail}"

@@ -1,0 +1,85 @@
+"""Text as a row of keys that ignore case, punctuation, articles, endings and how numbers are written."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+from earmark.scoring.choices.numerals import NUMBER_WORDS, leading_number, plain_digits
+
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+"""Scripts in which a word can touch the next, so that each character has to count as one."""
+
+_LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
+_WORD = re.compile(
+    rf"""(?P<note>[A-Ga-g](?:\#|[ -](?i:sharp)\b)|[A-G][ -](?i:flat)\b)
+    | (?:(?<![\w)%])-)?\d+(?:,\d{{3}}(?!\d))*(?:[./:]\d+)*(?:(?:st|nd|rd|th)\b)?
+    | {_LETTER}+(?:'{_LETTER}+)* | [{UNSPACED}] | &""",
+    re.VERBOSE,
+)
+_AFTER_ARTICLE = re.compile(r"[ _]+[\"'*]*(?!(?:major|minor|maj|min|to|and|or|is)\b)\w", re.IGNORECASE)
+_TYPOGRAPHY = str.maketrans("‘’“”„«»「」『』【】♯♭–−§", "''" + '"' * 9 + "[]#b-- ")
+_SYNONYMS = {
+    "&": "and",
+    "maj": "major",
+    "min": "minor",
+    "sec": "second",
+    "secs": "second",
+    "1st": "first",
+    "2nd": "second",
+    "3rd": "third",
+    "4th": "fourth",
+    "5th": "fifth",
+    "men": "man",
+    "women": "woman",
+    "children": "child",
+}
+_LONGEST_NUMBER_WORDS = 12
+
+
+class Word(NamedTuple):
+    key: str
+    start: int
+    end: int
+
+
+def tidy(text: str) -> str:
+    """Fold full-width forms and typographic quotes, and free the § that stands for a choice in `cues`."""
+    return unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+
+
+def keys(text: str) -> tuple[str, ...]:
+    return tuple(word.key for word in split(text))
+
+
+def split(text: str) -> list[Word]:
+    """The words of tidied text, each with its place."""
+    found = list(_WORD.finditer(text))
+    spelt = [match[0].casefold() for match in found]
+    words = []
+    position = 0
+    while position < len(found):
+        match, word, length = found[position], spelt[position], 1
+        if word in NUMBER_WORDS:
+            value, length = leading_number(spelt[position : position + _LONGEST_NUMBER_WORDS])
+            words.append(Word(str(value), match.start(), found[position + length - 1].end()))
+        elif match["note"]:
+            words.append(Word(word[0] + ("b" if word.endswith("flat") else "#"), *match.span()))
+        elif word not in ("a", "an", "the") or not _AFTER_ARTICLE.match(text, match.end()):
+            words.append(Word(_key(word), *match.span()))
+        position += length
+    return words
+
+
+@lru_cache(maxsize=8192)
+def _key(word: str) -> str:
+    word = _SYNONYMS.get(word, word)
+    if word[0].isdigit():
+        return plain_digits(word)
+    word = "".join(c for c in unicodedata.normalize("NFD", word) if not "\u0300" <= c <= "\u036f")
+    word = word.removesuffix("'s")
+    if len(word) > 4 and word.endswith("ies"):
+        return word[:-3] + "y"
+    if len(word) > 4 and word.endswith(("sses", "shes", "ches", "xes")):
+        return word[:-2]
+    return word[:-1] if len(word) > 3 and word.endswith("s") and not word.endswith("ss") else word
