@@ -102,7 +102,10 @@ def wav_bytes(samples: ArrayLike, rate_hz: int) -> bytes:
     import numpy as np
 
     limits.check_rate(rate_hz)
-    array = np.asarray(samples)
+    try:
+        array = np.asarray(samples)
+    except ValueError as error:
+        raise ItemError("the channels differ in length; pass an array of samples") from error
     if array.dtype.kind not in "fiu" or array.ndim not in (1, 2):
         raise ItemError("the samples are not numbers in one or two dimensions; pass an array of samples")
     if array.dtype.kind != "f" and array.itemsize == 8:

@@ -69,6 +69,11 @@ def picture_stream(container: InputContainer) -> VideoStream | None:
     return next((s for s in container.streams.video if Disposition.attached_pic not in s.disposition), None)
 
 
+def is_mp4(container: InputContainer) -> bool:
+    """True for the whole family: MP4, M4A and QuickTime."""
+    return "mp4" in container.format.name
+
+
 def seconds(ticks: int, stream: Stream) -> float:
     return float(ticks * (stream.time_base or 0))
 
@@ -86,7 +91,7 @@ def origin_s(container: InputContainer) -> float:
 def video_duration_s(container: InputContainer) -> float:
     """From the start of the clip to the end of its longer stream. This may move the read position."""
     streams = [stream for stream in (picture_stream(container), sound_stream(container)) if stream]
-    if "mp4" in container.format.name and all(stream.duration for stream in streams):
+    if is_mp4(container) and all(stream.duration for stream in streams):
         ends = [seconds((stream.start_time or 0) + (stream.duration or 0), stream) for stream in streams]
         return max(ends) - origin_s(container)
     # Other formats declare no length, or disagree on what it is counted from, so the last packets decide.

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from earmark.errors import ItemError
 from earmark.media import limits
 from earmark.media.container import (
+    is_mp4,
     open_container,
     origin_s,
     picture_stream,
@@ -57,8 +58,12 @@ def open_reader(source: Source, span: Span) -> Iterator[Reader]:
             if sound_file is not None:
                 yield _lossless_reader(sound_file, span)
                 return
-    with open_container(source) as container:
-        yield _track_reader(container, span, None if span.is_whole else _video_length_s(source))
+    # Seeks use a second copy, so that the first can still read from the start if they fail.
+    with (
+        open_container(source) as container,
+        nullcontext() if span.is_whole else open_container(source) as spare,
+    ):
+        yield _track_reader(container, spare, span)
 
 
 @contextmanager
@@ -99,17 +104,18 @@ def _lossless_reader(file: SoundFile, span: Span) -> Reader:
     return Reader(rate_hz, blocks(), (stop - start) / rate_hz)
 
 
-def _video_length_s(source: Source) -> float | None:
-    with open_container(source) as container:
-        return video_duration_s(container) if picture_stream(container) else None
-
-
-def _track_reader(container: InputContainer, span: Span, video_length_s: float | None) -> Reader:
+def _require_sound(container: InputContainer) -> AudioStream:
     stream = sound_stream(container)
     if stream is None:
         raise ItemError("the file has no sound track; use one with sound, or ask for its pictures alone")
     if stream.codec_context is None:
         raise ItemError("the sound is in a codec that FFmpeg cannot decode; convert it to WAV or FLAC")
+    return stream
+
+
+def _track_reader(container: InputContainer, spare: InputContainer | None, span: Span) -> Reader:
+    stream = _require_sound(container)
+    video_length_s = video_duration_s(spare) if spare and picture_stream(spare) else None
     frames = _frames(container, stream)
     opening = list(islice(frames, 2))
     if not opening:
@@ -121,42 +127,57 @@ def _track_reader(container: InputContainer, span: Span, video_length_s: float |
     first_s = _time_s(opening[0], stream)
     position = round((first_s - origin_s(container)) * rate_hz) if picture_stream(container) else 0
     placed = _placed(chain(opening, frames), stream, position)
-    if span.start_s - position / rate_hz > 2 * _RUN_UP_S and len(opening) == 2:
-        placed = _seek(container, stream, span.start_s, opening[1], position + opening[0].samples)
-    return Reader(rate_hz, _within(placed, span, rate_hz, video_length_s))
+    if spare and span.start_s - position / rate_hz > 2 * _RUN_UP_S and len(opening) == 2:
+        placed = _seek(spare, span.start_s, opening[1], position + opening[0].samples) or placed
+    # AAC pads its last frame. An MP4 says where the sound really ends, but FFmpeg does not trim it.
+    declared = round(seconds(stream.duration or 0, stream) * rate_hz) if is_mp4(container) else 0
+    blocks = _mono_blocks(placed, rate_hz, position + declared if declared else None)
+    return Reader(rate_hz, _within(blocks, span, rate_hz, video_length_s))
 
 
 def _frames(container: InputContainer, stream: AudioStream) -> Iterator[AudioFrame]:
     import av
 
-    # Tags and padding between the frames of an MP3 reach the decoder too, and players skip them.
-    allowance = 4.0 if container.format.name == "mp3" else 0.0
+    good = bad = 0
     for packet in container.demux(stream):
         try:
-            yield from packet.decode()
+            frames = packet.decode()
         except av.InvalidDataError:
-            allowance -= 1
-            if allowance < 0:
+            # Tags and padding between the frames of an MP3 reach the decoder too, and players skip them.
+            bad += 1
+            if container.format.name != "mp3" or bad > 4 + good / 50:
                 raise
         else:
-            allowance += 0.02 if container.format.name == "mp3" else 0
+            good += 1
+            yield from frames
 
 
 def _seek(
-    container: InputContainer, stream: AudioStream, start_s: float, anchor: AudioFrame, anchor_position: int
-) -> Iterator[tuple[int, AudioFrame]]:
-    """Frames from shortly before `start_s`, placed by their distance from a frame whose place is known."""
+    container: InputContainer, start_s: float, anchor: AudioFrame, anchor_position: int
+) -> Iterator[tuple[int, AudioFrame]] | None:
+    """Frames from shortly before `start_s`, placed by their distance from a frame whose place is known.
+
+    None if the file cannot seek there.
+    """
+    import av
+
+    stream = _require_sound(container)
     rate_hz, anchor_s = anchor.sample_rate, _time_s(anchor, stream)
-    target_s = anchor_s + min(start_s, 2**31) - anchor_position / rate_hz - _RUN_UP_S
-    container.seek(ticks(target_s, stream), stream=stream)
-    frames = _frames(container, stream)
-    # The decoder may trim the first frame, or know no time for it.
-    for frame in islice(frames, 1, 2):
-        distance = (_time_s(frame, stream) - anchor_s) * rate_hz
-        # Matroska keeps only milliseconds, but a frame starts a whole number of steps after another.
-        coarse = seconds(rate_hz, stream) > 1
-        step = _FRAME_STEP.get(stream.codec_context.codec.canonical_name, anchor.samples) if coarse else 1
-        yield from _placed(chain([frame], frames), stream, anchor_position + round(distance / step) * step)
+    target_s = anchor_s + start_s - anchor_position / rate_hz - _RUN_UP_S
+    try:
+        container.seek(ticks(target_s, stream), stream=stream)
+        frames = _frames(container, stream)
+        # The decoder may trim the first frame, or know no time for it.
+        frame = next(islice(frames, 1, 2), None)
+    except (av.FFmpegError, OverflowError):
+        return None
+    if frame is None or _time_s(frame, stream) > target_s + _RUN_UP_S / 2:
+        return None
+    distance = (_time_s(frame, stream) - anchor_s) * rate_hz
+    # Matroska keeps only milliseconds, but a frame starts a whole number of steps after another.
+    coarse = seconds(rate_hz, stream) > 1
+    step = _FRAME_STEP.get(stream.codec_context.codec.canonical_name, anchor.samples) if coarse else 1
+    return _placed(chain([frame], frames), stream, anchor_position + round(distance / step) * step)
 
 
 def _placed(
@@ -173,21 +194,35 @@ def _placed(
         expected_s = time_s + frame.samples / frame.sample_rate
 
 
+def _mono_blocks(
+    placed: Iterator[tuple[int, AudioFrame]], rate_hz: int, end: int | None
+) -> Iterator[tuple[int, Block]]:
+    for position, frame in placed:
+        if frame.sample_rate != rate_hz:
+            raise ItemError("the sample rate changes part of the way through; convert the file to one rate")
+        samples = frame.to_ndarray()
+        if not frame.format.is_planar:
+            samples = samples.reshape(frame.samples, -1).T
+        # Only a frame that holds the end is trimmed, so a wrong declared length loses next to nothing.
+        length = end - position if end and end > position else None
+        yield position, _downmix(to_float(samples[:, :length]).astype("float32", copy=False))
+
+
 def _within(
-    placed: Iterator[tuple[int, AudioFrame]], span: Span, rate_hz: int, video_length_s: float | None
+    blocks: Iterator[tuple[int, Block]], span: Span, rate_hz: int, video_length_s: float | None
 ) -> Iterator[Block]:
     """The span's samples, with silence wherever a video runs on without its track."""
     end_s = span.end_s if video_length_s is None else span.end_within(video_length_s)
     stop = 2**62 if end_s is None else round(end_s * rate_hz)
     done, reached = round(span.start_s * rate_hz), 0
-    for position, frame in placed:
-        if frame.sample_rate != rate_hz:
-            raise ItemError("the sample rate changes part of the way through; convert the file to one rate")
-        yield from _silence(min(position, stop) - done, rate_hz)
-        done, reached = max(done, min(position, stop)), position + frame.samples
+    for position, block in blocks:
+        reached = position + len(block)
+        if position > done:
+            yield from _silence(min(position, stop) - done, rate_hz)
+            done = position
         if done < min(reached, stop):
-            yield _mono(frame)[done - position : stop - position]
-            done = min(reached, stop)
+            yield block[done - position : stop - position]
+            done = reached
         if reached >= stop:
             return
     if video_length_s is None:
@@ -208,13 +243,6 @@ def _time_s(frame: AudioFrame, stream: AudioStream) -> float:
     return seconds(frame.pts or 0, stream)
 
 
-def _mono(frame: AudioFrame) -> Block:
-    samples = frame.to_ndarray()
-    if not frame.format.is_planar:
-        samples = samples.reshape(frame.samples, -1).T
-    return _downmix(to_float(samples).astype("float32", copy=False))
-
-
 def _downmix(channels: Block) -> Block:
     mono: Block = channels[0] if len(channels) == 1 else sum(channels[1:], channels[0]) / len(channels)
     return mono
@@ -227,7 +255,7 @@ def to_float(samples: NDArray[np.generic]) -> NDArray[np.floating]:
     )
     if samples.dtype.kind == "f":
         return exact
-    scaled = exact / 2 ** (8 * samples.itemsize - 1)
+    scaled: NDArray[np.floating] = exact / 2 ** (8 * samples.itemsize - 1)
     return scaled - 1 if samples.dtype.kind == "u" else scaled
 
 

@@ -1,0 +1,100 @@
+"""A video as frames, as a silent clip, or cut and converted to MP4."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from earmark.digest import digest
+from earmark.media import limits
+from earmark.media.container import open_container, origin_s, sound_stream, ticks, video_duration_s
+from earmark.media.derived import made_once
+from earmark.media.headers import read_header
+from earmark.media.mp4 import copy_pictures, encode_pictures
+from earmark.media.pictures import display_size, pictures_at, quarter_turns, require_pictures, upright_rgb
+from earmark.media.source import Source, damaged
+from earmark.media.span import Span
+from earmark.types import Audio, Frames
+
+# Raise it when the encoding changes, so that files cached by an older version are not used.
+_RECIPE = 1
+
+
+@dataclass(frozen=True, slots=True)
+class VideoInfo:
+    format: str | None
+    codec: str
+    duration_s: float
+    has_sound: bool
+
+
+def probe_video(source: Source) -> VideoInfo:
+    with open_container(source) as container:
+        codec = require_pictures(container).codec_context.codec.canonical_name
+        duration_s = video_duration_s(container)
+        if duration_s <= 0:
+            raise damaged("it has no pictures")
+        return VideoInfo(read_header(source).format, codec, duration_s, sound_stream(container) is not None)
+
+
+def check_plays(source: Source) -> None:
+    """Read every packet and decode the first picture. Decoding all would cost more than a request."""
+    with open_container(source) as container:
+        stream = require_pictures(container)
+        if any(packet.is_corrupt for packet in container.demux(stream)):
+            raise damaged("some of its pictures are incomplete")
+        next(pictures_at(stream, [stream.start_time or 0]))
+
+
+def sample_frames(
+    source: Source, count: int, start_s: float | None = None, end_s: float | None = None
+) -> Frames:
+    """The pictures on show in the middle of `count` equal slices of the span."""
+    import numpy as np
+
+    with open_container(source) as container:
+        stream = require_pictures(container)
+        start_s, end_s = _bounds(start_s, end_s, video_duration_s(container))
+        size = display_size(stream)
+        limits.check_decoded_size(3 * count * size[0] * size[1])
+        times_s = tuple((index + 0.5) * (end_s - start_s) / count for index in range(count))
+        moments = [ticks(origin_s(container) + start_s + time_s, stream) for time_s in times_s]
+        for index, frame in enumerate(pictures_at(stream, moments)):
+            if index == 0:
+                turns = quarter_turns(frame)
+                images = np.empty((count, *(size if turns % 2 else size[::-1]), 3), np.uint8)
+            images[index] = upright_rgb(frame, size, turns)
+    return Frames(images, times_s, end_s - start_s)
+
+
+def to_mp4(
+    source: Source,
+    source_hash: str,
+    start_s: float | None = None,
+    end_s: float | None = None,
+    *,
+    sound: Audio | None,
+) -> bytes:
+    """The span's pictures as an MP4. `sound` is the same span from `decode_audio`, or None for no track."""
+    info = probe_video(source)
+    start_s, end_s = _bounds(start_s, end_s, info.duration_s)
+    # AVI does not say when reordered pictures are shown, which MP4 must.
+    fits_mp4 = info.format == "mp4" or (info.codec == "h264" and info.format != "avi")
+    copied = fits_mp4 and (start_s, end_s) == (0, info.duration_s)
+
+    def make() -> bytes:
+        if not copied:
+            return encode_pictures(source, start_s, end_s, sound)
+        check_plays(source)
+        return copy_pictures(source, sound)
+
+    if copied and sound is None:
+        return make()  # As quick as reading it from the cache, which it would only fill.
+    form = sound and (sound.rate_hz, len(sound.samples))
+    return made_once(f"{digest(_RECIPE, source_hash, float(start_s), float(end_s), form)}.mp4", make)
+
+
+def _bounds(start_s: float | None, end_s: float | None, duration_s: float) -> tuple[float, float]:
+    span = Span(start_s or 0.0, end_s)
+    end_s = span.end_within(duration_s)
+    limits.check_length(end_s - span.start_s)
+    return span.start_s, end_s
