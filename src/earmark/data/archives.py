@@ -56,8 +56,8 @@ def read_member(archive: Path, member: str, *, as_path: bool = False) -> bytes |
 
 
 class _Zip:
-    def __init__(self, version: FileVersion) -> None:
-        self._version = version
+    def __init__(self, version: FileVersion, folder: Path) -> None:
+        self._folder = folder
         self._file = zipfile.ZipFile(version.path)
         self._reading = threading.Lock()
         entries = self._file.infolist()
@@ -74,7 +74,7 @@ class _Zip:
             if entry.file_size <= IN_MEMORY_BYTES and not as_path:
                 with self._file.open(entry) as member:
                     return member.read(entry.file_size)
-            path = _folder(self._version) / digest(name)
+            path = self._folder / digest(name)
             if not path.exists():
                 with replacing(path) as draft, draft.open("wb") as file, self._file.open(entry) as member:
                     shutil.copyfileobj(member, file)
@@ -84,8 +84,8 @@ class _Zip:
 class _Tar:
     """A compressed tar can only be read from its start, so it is unpacked once and for all."""
 
-    def __init__(self, version: FileVersion) -> None:
-        self._folder = _folder(version)
+    def __init__(self, version: FileVersion, folder: Path) -> None:
+        self._folder = folder
         listing = self._folder / "members.json"
         with FileLock(self._folder / "unpacking.lock"):
             if not listing.exists():
@@ -112,21 +112,27 @@ class _Tar:
 
 
 def _open(archive: Path) -> _Zip | _Tar:
+    # The hub's cache links every commit's copy to one file, so a new commit does not unpack it again.
+    version = FileVersion.of(archive.resolve())
+    folder = cache_folder("archives") / digest(str(version))
     with _opening, stopping_if_disk_is_full():
-        opened = _open_once(FileVersion.of(archive), cache_folder("archives").stat().st_ino)
+        if not folder.exists():
+            _open_once.cache_clear()  # The cache may have been deleted under a long-lived process.
+            folder.mkdir(exist_ok=True)
+        opened = _open_once(version, folder)
     if isinstance(opened, str):
         raise ItemError(opened)
     return opened
 
 
 @lru_cache(maxsize=16)
-def _open_once(version: FileVersion, _cache_identity: int) -> _Zip | _Tar | str:
+def _open_once(version: FileVersion, folder: Path) -> _Zip | _Tar | str:
     """The archive, or why it cannot be read: a damaged one is not unpacked again for each of its clips."""
     with version.path.open("rb") as file:
         is_zip = file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
     try:
         with _reporting_damage():
-            return _Zip(version) if is_zip else _Tar(version)
+            return _Zip(version, folder) if is_zip else _Tar(version, folder)
     except ItemError as error:
         return str(error)
 
@@ -155,9 +161,3 @@ def _check_expansion(version: FileVersion, members: int, total_bytes: int) -> No
 
 def _is_link(entry: zipfile.ZipInfo) -> bool:
     return stat.S_ISLNK(entry.external_attr >> 16)
-
-
-def _folder(version: FileVersion) -> Path:
-    folder = cache_folder("archives") / digest(str(version))
-    folder.mkdir(exist_ok=True)
-    return folder

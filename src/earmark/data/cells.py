@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from earmark.data.files import FileVersion
 from earmark.errors import ItemError
-from earmark.types import Audio
+from earmark.media.audio import wav_bytes
 
 # Threads that read in order straddle two groups, in each of perhaps two columns.
 _MOST_GROUPS = 4
@@ -75,16 +75,13 @@ def _make_room() -> None:
 
 
 def _encode_samples(cell: Any) -> bytes:
-    from earmark.media.audio import wav_bytes
-
     rate_hz, values = cell["sampling_rate"].as_py(), cell["array"].values
-    if values is None or not len(values) or not rate_hz or rate_hz < 0:
+    if values is None or not rate_hz:
         raise ItemError("the cell has no samples or no sampling rate")
-    if pa.types.is_nested(values.type):
-        channels = np.array(values.to_pylist(), dtype=np.float32)
-        samples = channels.mean(axis=int(np.argmin(channels.shape)))
-    else:
-        samples = values.to_numpy(zero_copy_only=False)
-    if samples.dtype == np.int16:
-        samples = samples / 2**15
-    return wav_bytes(Audio(samples.astype(np.float32), int(rate_hz)))
+    if not pa.types.is_nested(values.type):
+        return wav_bytes(values.to_numpy(zero_copy_only=False), int(rate_hz))
+    try:
+        samples = np.stack(values.to_numpy(zero_copy_only=False))
+    except ValueError as error:
+        raise ItemError("the cell's channels differ in length") from error
+    return wav_bytes(samples, int(rate_hz))

@@ -1,14 +1,23 @@
 """From a clip's description to its encoded bytes, wherever they are kept."""
 
 import stat
-from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from earmark.data.archives import read_member
-from earmark.data.files import IN_MEMORY_BYTES, FileVersion, as_stored, inside_name, stopping_if_disk_is_full
+from earmark.data.downloads import downloaded_file, prefetch
+from earmark.data.files import (
+    IN_MEMORY_BYTES,
+    FileVersion,
+    as_stored,
+    inside_name,
+    stopping_if_disk_is_full,
+    url_file,
+)
 from earmark.errors import ItemError
 from earmark.types import Clip
+
+__all__ = ["prefetch", "read_clip", "stamp", "storage_order"]
 
 
 def read_clip(clip: Clip) -> bytes | Path:
@@ -17,7 +26,7 @@ def read_clip(clip: Clip) -> bytes | Path:
         return clip.data
     try:
         with stopping_if_disk_is_full():
-            return _read(clip, _local_file(clip))
+            return _read(clip, downloaded_file(clip) or _local_file(clip))
     except (FileNotFoundError, NotADirectoryError) as error:
         raise ItemError("no such file. Check the path, or that the copy of the data is whole") from error
     except OSError as error:
@@ -32,7 +41,7 @@ def stamp(clip: Clip) -> str | None:
         file = f"{clip.repo}:{clip.path}"
     else:
         try:
-            file = str(FileVersion.of(as_stored(Path(clip.path))))
+            file = str(FileVersion.of(url_file(clip.url) if clip.url else as_stored(Path(clip.path))))
         except (OSError, ValueError):
             return None
     return f"{file}:{clip.member}:{clip.row}"
@@ -41,10 +50,6 @@ def stamp(clip: Clip) -> str | None:
 def storage_order(clip: Clip) -> tuple[str, str, int, str]:
     """A sort key that puts clips of one file together, and the rows of a Parquet file in order."""
     return (clip.repo or clip.url or "", clip.path, clip.row or 0, clip.member or "")
-
-
-def prefetch(clips: Iterable[Clip], on_progress: Callable[[int, int], None]) -> None:
-    """Download the files that hold these clips."""
 
 
 def _local_file(clip: Clip) -> Path:

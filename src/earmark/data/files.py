@@ -1,6 +1,7 @@
 """Local files: finding them, telling when they change, and writing them whole or not at all."""
 
 import errno
+import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,10 +9,18 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from uuid import uuid4
 
-from earmark.errors import StoppedError
+from earmark.cache import cache_folder
+from earmark.digest import digest
+from earmark.errors import ItemError, StoppedError
+
+COMMIT = re.compile(r"[0-9a-f]{40}")
 
 IN_MEMORY_BYTES = 32 * 2**20
 """A larger file is handed on as a path, so that a decoder can seek in it."""
+
+
+class MissingFileError(ItemError):
+    """A data set does not hold a file, so asking again is of no use."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +60,12 @@ def inside_name(name: str) -> str | None:
     if path.is_absolute() or PureWindowsPath(name).drive or ".." in path.parts or "\0" in name:
         return None
     return str(path) if path.parts else None
+
+
+def url_file(url: str) -> Path:
+    """Where a URL's download is kept. It has the URL's extension, which tells a reader its format."""
+    extension = re.search(r"\.[A-Za-z0-9]{1,8}$", re.split(r"[?#]", url)[0])
+    return cache_folder("downloads") / (digest(url) + (extension[0] if extension else ""))
 
 
 @contextmanager
