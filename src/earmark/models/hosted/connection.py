@@ -52,7 +52,7 @@ class Connection:
             raise self._explain(error) from None
         if response.status >= 300:
             raise triage(read_fault(response.status, content, response.headers), self._endpoint)
-        return Response(response.headers, content)
+        return Response(response.headers, self._endpoint.redact_reply(content))
 
     async def close(self) -> None:
         session, self._session = self._session, None

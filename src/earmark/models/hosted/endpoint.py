@@ -11,7 +11,9 @@ from earmark.spec import Spec
 _DEFAULT_TIMEOUT_S = 600.0
 # Anything shorter is a stand-in such as "x", and hiding it would only garble messages.
 _SHORTEST_KEY = 4
-_PARTLY_MASKED_KEY = re.compile(r"[\w-]+\*{3,}[\w-]+")
+# Anything shorter could be a word, such as "none", that a model says for its own reasons.
+_SHORTEST_KEY_IN_REPLY = 16
+_PARTLY_MASKED_KEY = re.compile(r"[\w-]{1,32}\*{3,}[\w-]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +43,12 @@ class Endpoint:
         if self.key and len(self.key) >= _SHORTEST_KEY:
             text = text.replace(self.key, "[key]")
         return _PARTLY_MASKED_KEY.sub("[key]", text)
+
+    def redact_reply(self, body: bytes) -> bytes:
+        """Some gateways report a rejected key as if the model had said it."""
+        if self.key and len(self.key) >= _SHORTEST_KEY_IN_REPLY:
+            return body.replace(self.key.encode(), b"[key]")
+        return body
 
 
 def read_endpoint(spec: Spec, vendor: Vendor) -> Endpoint:
@@ -84,7 +92,7 @@ def _checked_url(model: str, url: str) -> str:
 def _vendor_url(model: str, vendor: Vendor) -> str:
     # Obeying the variable would send the vendor's key to another host; ignoring it, another host's key
     # and the user's recordings to the vendor.
-    if not (os.environ.get(vendor.url_variable) or vendor.url).startswith(vendor.url):
+    if (os.environ.get(vendor.url_variable) or vendor.url).rstrip("/") != vendor.url:
         raise InputError(
             f"{model}: {vendor.url_variable} is set, and Earmark takes a URL only from the SPEC. "
             f"Write {model}@URL,key_env=NAME, or unset the variable to use {vendor.url}."
