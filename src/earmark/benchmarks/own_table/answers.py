@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from earmark.benchmarks.own_table.rows import and_others, raise_faults
+from earmark.benchmarks.own_table.notes import and_others
+from earmark.benchmarks.own_table.rows import raise_faults
 from earmark.data.tables import split_label
 
 _LETTER = re.compile(r"(?:(?:choice|option)[ _]?)?[(\[]?([a-z])[)\].:]?")

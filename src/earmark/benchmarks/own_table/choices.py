@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from earmark.benchmarks.own_table.rows import text_in
+from earmark.benchmarks.own_table.rows import text_in, tidy
 from earmark.data.tables import Row, cell_text, parse_list, strip_labels
 from earmark.errors import InputError
 
@@ -12,7 +12,7 @@ _SEPARATORS = ("|", "\n", ";")
 
 def read_choices(row: Row, columns: Sequence[str]) -> tuple[str, ...]:
     listed = _listed(row, columns[0]) if len(columns) == 1 else [text_in(row, column) for column in columns]
-    choices = [choice.strip() for choice in listed]
+    choices = [tidy(choice) for choice in listed]
     while choices and not choices[-1]:
         choices.pop()
     if "" in choices:

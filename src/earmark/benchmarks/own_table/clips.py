@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from earmark.benchmarks.own_table.rows import and_others, read_each, text_in
+from earmark.benchmarks.own_table.notes import and_others
+from earmark.benchmarks.own_table.rows import read_each, text_in
 from earmark.benchmarks.own_table.sources import read_source
 from earmark.data.tables import Row, parse_seconds
 from earmark.errors import InputError
@@ -34,15 +35,15 @@ def read_clips(
     notes = []
     if empty := [row.place for row, named in zip(rows, clips, strict=True) if not named.name]:
         notes.append(f"{and_others(empty)}: no media is named, so the item will fail.")
-    if "file" in roles and any(named.name.lower().endswith(".webm") for named in clips):
-        notes.append(f"WebM files are taken as audio; for video, add --column video={roles['file']}.")
+    if "media" in roles and any(named.name.lower().endswith(".webm") for named in clips):
+        notes.append(f"WebM files are taken as audio; for video, add --column video={roles['media']}.")
     return clips, notes
 
 
 def _whole(row: Row, roles: Mapping[str, str], folder: Path) -> NamedClip:
     audio, video, file = (
         read_source(row.cells.get(roles[role]), folder) if role in roles else None
-        for role in ("audio", "video", "file")
+        for role in ("audio", "video", "media")
     )
     if file and file[0].path.lower().endswith(_VIDEO_EXTENSIONS):
         video = file

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from earmark.benchmarks.own_table.answers import Answer, right_choices
 from earmark.benchmarks.own_table.choices import read_choices
 from earmark.benchmarks.own_table.layout import Layout
-from earmark.benchmarks.own_table.rows import and_others, read_each, text_in
+from earmark.benchmarks.own_table.notes import and_others, spelling_notes
+from earmark.benchmarks.own_table.rows import read_each, text_in, tidy
 from earmark.data.tables import Row, parse_list
 from earmark.errors import InputError
 
@@ -43,7 +44,7 @@ def _multiple_choice(
 
 def _open_answers(row: Row, column: str) -> tuple[str, ...]:
     listed = parse_list(row.cells.get(column))
-    texts = [text_in(row, column)] if listed is None else [text.strip() for text in listed]
+    texts = [text_in(row, column)] if listed is None else [tidy(text) for text in listed]
     if not any(texts):
         raise _empty(column)
     return tuple(filter(None, texts))
@@ -51,6 +52,8 @@ def _open_answers(row: Row, column: str) -> tuple[str, ...]:
 
 def _transcription(rows: Sequence[Row], column: str) -> tuple[list[Gold], list[str]]:
     texts = read_each(rows, lambda row: _one_value(row, column, may_be_empty=True))
+    if not any(texts):
+        raise InputError(f'{rows[0].place}: "{column}" is empty, here and in every row; fill it in')
     empty = [row.place for row, text in zip(rows, texts, strict=True) if not text]
     notes = [f'{and_others(empty)}: "{column}" is empty, which is taken to mean no speech.'] if empty else []
     return [Gold((text,)) for text in texts], notes
@@ -59,13 +62,9 @@ def _transcription(rows: Sequence[Row], column: str) -> tuple[list[Gold], list[s
 def _classification(rows: Sequence[Row], column: str) -> tuple[list[Gold], list[str]]:
     labels = read_each(rows, lambda row: _one_value(row, column))
     classes = tuple(sorted(set(labels)))
-    notes = []
+    notes = spelling_notes(column, classes)
     if len(classes) == 1:
         notes.append(f'Every label is "{classes[0]}", so the model has only one class to choose.')
-    spellings: dict[str, str] = {}
-    for label in classes:
-        if (first := spellings.setdefault(label.casefold(), label)) != label:
-            notes.append(f'The labels "{first}" and "{label}" differ only in case, but count as two classes.')
     return [Gold((label,), classes) for label in labels], notes
 
 

@@ -41,7 +41,7 @@ _GOLD_ROLES: Mapping[Kind, str] = {
 class Layout:
     kind: Kind
     roles: Mapping[str, str]
-    """The column of each role in use. The role `file` is audio or video, by extension."""
+    """The column of each role in use. The role `media` is audio or video, by extension."""
     choice_columns: tuple[str, ...]
     """One column that lists the choices, or one column for each."""
     tag_columns: Mapping[str, str]
@@ -52,13 +52,17 @@ class Layout:
         return self.roles[_GOLD_ROLES[self.kind]]
 
     @property
+    def cluster_column(self) -> str | None:
+        return self.roles.get("cluster") or self.roles.get("speaker")
+
+    @property
     def reading(self) -> str:
         sources = {role: f'"{column}"' for role, column in self.roles.items()}
         if self.choice_columns:
             sources["choices"] = ", ".join(f'"{column}"' for column in self.choice_columns)
-        uses = [f"{role} from {sources[role]}" for role in ("file", *_USUAL_NAMES) if role in sources]
+        uses = [f"{role} from {sources[role]}" for role in ("media", *_USUAL_NAMES) if role in sources]
         kind = "open questions" if self.kind == "open" else self.kind
-        return f"Read as {kind}, with {'; '.join(uses).replace('file from', 'media from', 1)}."
+        return f"Read as {kind}, with {'; '.join(uses)}."
 
 
 def find_layout(table: Table, columns: Mapping[str, str]) -> Layout:
@@ -107,8 +111,8 @@ def _all_roles(table: Table, stated: Mapping[str, str | None]) -> dict[str, str]
         usual["audio"] = usual["video"] = None
     found = {role: column for role, column in usual.items() if column not in claimed} | dict(stated)
     if not found.get("audio") and not found.get("video"):
-        found["file"] = table.find(*_FILE_NAMES)
-        if found["file"] is None:
+        found["media"] = table.find(*_FILE_NAMES)
+        if found["media"] is None:
             raise InputError(
                 f"{table.path.name} has no column audio, video, file, file_name or path; {_found(table)}. "
                 "Name the right one with --column audio=NAME"
@@ -143,7 +147,7 @@ def _kind(
             return "transcription"
         if gold == "label":
             return "classification"
-        if "answer" in roles and (has_choices or "question" in roles):
+        if "answer" in roles and (has_choices or "question" in roles or "answer" in stated):
             return "multiple choice" if has_choices else "open"
     raise InputError(
         f"{table.path.name} needs the columns question and answer (with choices, for multiple choice), "

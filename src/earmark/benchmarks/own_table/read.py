@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from numbers import Number
 from pathlib import Path
 from types import MappingProxyType
@@ -13,10 +14,13 @@ from earmark.benchmarks.own_table.gold import read_gold
 from earmark.benchmarks.own_table.ids import derived_ids, stated_ids
 from earmark.benchmarks.own_table.languages import language_code
 from earmark.benchmarks.own_table.layout import Kind, Layout, find_layout
-from earmark.benchmarks.own_table.rows import and_others, read_each, text_in
+from earmark.benchmarks.own_table.notes import and_others, spelling_notes
+from earmark.benchmarks.own_table.rows import read_each, text_in
 from earmark.data.tables import Row, Table, read_table
 from earmark.errors import InputError
 from earmark.types import Item
+
+_SCALARS = (str, Number, date)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,13 +34,13 @@ class OwnTable:
 
 
 def read_own_table(
-    source: Path | Sequence[Mapping[str, Any]], columns: Mapping[str, str] = MappingProxyType({})
+    source: Path | str | Sequence[Mapping[str, Any]], columns: Mapping[str, str] = MappingProxyType({})
 ) -> OwnTable:
     """Read a file, or rows in memory, without opening any media.
 
     `columns` maps a role to the column that plays it; an empty name switches the role off.
     """
-    table = read_table(source) if isinstance(source, Path) else _in_memory(source)
+    table = read_table(Path(source)) if isinstance(source, str | Path) else _in_memory(source)
     rows = table.rows
     if not rows:
         raise InputError(f"{table.path.name} has no rows")
@@ -46,7 +50,7 @@ def read_own_table(
     golds, gold_notes = read_gold(rows, layout)
     questions = [text_in(row, roles.get("question")) for row in rows]
     ids = stated_ids(rows, roles["id"]) if "id" in roles else derived_ids(clips, questions, golds)
-    clusters = _clusters(rows, roles, clips)
+    clusters = _clusters(rows, layout.cluster_column, clips)
     items = tuple(
         Item(
             id=item_id,
@@ -61,11 +65,8 @@ def read_own_table(
             rows, ids, clips, questions, golds, clusters, strict=True
         )
     )
-    notes = [*layout.notes, *clip_notes, *gold_notes]
-    unasked = [row.place for row, question in zip(rows, questions, strict=True) if not question]
-    if "question" in roles and unasked:
-        notes.append(f"{and_others(unasked)}: the question is empty, so it has to be in the recording.")
-    return OwnTable(layout.kind, items, layout.reading, tuple(notes))
+    notes = (*layout.notes, *clip_notes, *gold_notes, *_item_notes(rows, items, layout))
+    return OwnTable(layout.kind, items, layout.reading, notes)
 
 
 def _in_memory(mappings: Sequence[Mapping[str, Any]]) -> Table:
@@ -78,9 +79,8 @@ def _in_memory(mappings: Sequence[Mapping[str, Any]]) -> Table:
     return Table.from_rows(Path("the table"), read_each(rows, checked))
 
 
-def _clusters(rows: Sequence[Row], roles: Mapping[str, str], clips: Sequence[NamedClip]) -> list[str | None]:
+def _clusters(rows: Sequence[Row], column: str | None, clips: Sequence[NamedClip]) -> list[str | None]:
     uses = Counter(named.name for named in clips if named.name)
-    column = roles.get("cluster") or roles.get("speaker")
     return [
         text_in(row, column) or (named.name if uses[named.name] > 1 else None)
         for row, named in zip(rows, clips, strict=True)
@@ -91,5 +91,16 @@ def _tags(row: Row, layout: Layout) -> dict[str, str]:
     return {
         tag: text
         for tag, column in layout.tag_columns.items()
-        if isinstance(row.cells.get(column), str | Number) and (text := text_in(row, column))
+        if isinstance(row.cells.get(column), _SCALARS) and (text := text_in(row, column))
     }
+
+
+def _item_notes(rows: Sequence[Row], items: Sequence[Item], layout: Layout) -> list[str]:
+    notes = []
+    if layout.kind in ("multiple choice", "open"):
+        unasked = [row.place for row, item in zip(rows, items, strict=True) if not item.question]
+        if unasked:
+            notes.append(f"{and_others(unasked)}: there is no question, so it has to be in the recording.")
+    if column := layout.cluster_column:
+        notes += spelling_notes(column, (item.cluster or "" for item in items))
+    return notes

@@ -13,7 +13,12 @@ T = TypeVar("T")
 
 def text_in(row: Row, column: str | None) -> str:
     """A cell's trimmed text; empty where the table has no such column."""
-    return "" if column is None else cell_text(row.cells.get(column)).strip()
+    return "" if column is None else tidy(cell_text(row.cells.get(column)))
+
+
+def tidy(text: str) -> str:
+    """Undo what nobody sees or means: no-break spaces from pasting, and the padding of exports."""
+    return text.replace("\xa0", " ").replace("\0", "").strip()
 
 
 def read_each(rows: Iterable[Row], read: Callable[[Row], T]) -> list[T]:
@@ -33,8 +38,3 @@ def raise_faults(faults: Sequence[str]) -> None:
         hidden = len(faults) - _MOST_FAULTS_SHOWN
         rest = [f"... and {hidden} more"] if hidden > 0 else []
         raise InputError("\n".join([*faults[:_MOST_FAULTS_SHOWN], *rest]))
-
-
-def and_others(places: Sequence[str]) -> str:
-    """The first of some places, for a note about them all."""
-    return places[0] if len(places) == 1 else f"{places[0]} (and {len(places) - 1} more)"

@@ -5,13 +5,15 @@ import unicodedata
 from collections.abc import Mapping
 from numbers import Real
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, Final
 from urllib.parse import urlsplit
 
 from earmark.data.tables import cell_text
 from earmark.digest import digest_bytes
-from earmark.errors import InputError
+from earmark.errors import InputError, ItemError
 from earmark.types import Clip
+
+_ACCENT_FORMS: Final = ("NFC", "NFD")
 
 
 def read_source(value: Any, folder: Path) -> tuple[Clip, str] | None:
@@ -54,9 +56,8 @@ def _named(typed: str, folder: Path) -> tuple[Clip, str] | None:
 def _as_on_disk(path: str) -> str:
     """macOS stores an accent apart from its letter, where a keyboard types them as one."""
     folder, _, name = path.rpartition("/")
-    forms = ("NFC", "NFD")
-    whole = [unicodedata.normalize(form, path) for form in forms]
-    name_only = [f"{folder}/{unicodedata.normalize(form, name)}" for form in forms]
+    whole = [unicodedata.normalize(form, path) for form in _ACCENT_FORMS]
+    name_only = [f"{folder}/{unicodedata.normalize(form, name)}" for form in _ACCENT_FORMS]
     return next(filter(os.path.exists, dict.fromkeys([path, *whole, *name_only])), path)
 
 
@@ -66,24 +67,9 @@ def _in_memory(data: bytes, name: str | None = None) -> tuple[Clip, str]:
 
 
 def _encode(samples: Any, rate_hz: float) -> bytes:
-    import numpy as np
-
     from earmark.media.audio import wav_bytes
 
-    if not (rate_hz >= 1 and rate_hz.is_integer()):
-        raise InputError(f"the sampling rate {rate_hz:g} is not a positive whole number of hertz")
     try:
-        array = np.asarray(samples)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"the samples are not an array of numbers ({error})") from error
-    if array.dtype in (np.int16, np.int32):
-        array = array / -float(np.iinfo(array.dtype).min)
-    if array.dtype.kind != "f" or array.ndim not in (1, 2):
-        raise InputError(
-            f"the samples are {array.dtype} of shape {array.shape}; "
-            "give floats, int16 or int32, with one axis for time and at most one for channels"
-        )
-    if array.ndim == 2:
-        # Libraries disagree on which axis holds the channels, but it is the shorter one.
-        array = array.mean(axis=int(np.argmin(array.shape))) if array.size else array.ravel()
-    return wav_bytes(array.astype(np.float32), int(rate_hz))
+        return wav_bytes(samples, round(rate_hz))
+    except (ItemError, TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"the array cannot be used as audio: {error}") from error

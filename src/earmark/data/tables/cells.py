@@ -5,6 +5,7 @@ import datetime
 import json
 import math
 import re
+import unicodedata
 import warnings
 from typing import Any
 
@@ -15,6 +16,7 @@ _PYTHON_ELEMENT = re.compile(rf"{_QUOTED}|[-+]?\d[\d.eE+-]*+|True|False|None")
 # NumPy, and so pandas, leaves out the commas.
 _PYTHON_ELEMENTS = re.compile(rf"\s*+(?:(?:{_PYTHON_ELEMENT.pattern})(?:\s*+,\s*+|\s++|$))*+")
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(?:s|sec|seconds?)?")
+_GROUPED_DIGITS = re.compile(r"\d{1,3}([., '])\d{3}(?!\1)[.,]\d+")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
@@ -69,12 +71,14 @@ def parse_seconds(value: Any, *, decimal_comma: bool = False) -> float | None:
     """
     if isinstance(value, datetime.timedelta):
         value = value.total_seconds()
-    text = cell_text(value).strip()
+    text = unicodedata.normalize("NFKC", cell_text(value)).strip()
     if not text:
         return None
     if not decimal_comma and _THOUSANDS_OR_DECIMALS.fullmatch(text):
         meanings = f"{text.replace(',', '.')} or {text.replace(',', '')}"
         raise InputError(f'"{text}" could mean {meanings} seconds; write one of those')
+    if grouped := _GROUPED_DIGITS.fullmatch(text):
+        text = text.replace(grouped[1], "")
     if time := _TIME.fullmatch(text.lower()):
         hours, minutes, seconds = (float(part.replace(",", ".")) for part in time.groups("0"))
         total_s = hours * 3600 + minutes * 60 + seconds

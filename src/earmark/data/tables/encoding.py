@@ -28,7 +28,7 @@ def decode_text(data: bytes, name: str) -> str:
                 f"{name}, line {line}: the text is damaged or in an unknown encoding; save the file as UTF-8"
             ) from error
         text = data.decode("cp1252")
-    if "\0" in text:
+    if "\0" in text.partition("\n")[0]:
         raise InputError(f"{name} is not a table; give CSV, TSV, JSON, JSONL, Parquet or xlsx")
     # Joining files leaves marks at the start of lines, and DOS tools end a file with Ctrl-Z.
     return text.replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")

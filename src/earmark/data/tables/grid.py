@@ -1,5 +1,6 @@
 """Find the table in a grid of text cells, as CSV and xlsx give them."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
@@ -9,6 +10,8 @@ from earmark.data.tables.table import Row, Table
 from earmark.errors import InputError
 
 Grid = Sequence[Sequence[str]]
+
+_PLAIN_NAME = re.compile(r"[a-z_]+")
 
 SAMPLE_ROWS = 50
 """How many rows are looked at to tell a file's layout."""
@@ -48,9 +51,14 @@ def header_index(grid: Grid) -> int | None:
     usual = max(frequency, key=lambda count: (frequency[count], count))
     first_full = next(index for index, count in counts.items() if count >= usual)
     for index, count in counts.items():
+        cells = grid[index]
+        if cells[0].startswith("# ") and count != usual:
+            continue
         set_apart = any(below not in counts for below in range(index, first_full))
-        is_comment = grid[index][0].startswith("# ") and count != usual
-        if not is_comment and (count >= usual or (count > usual / 2 and not set_apart)):
+        # A header is narrower than its rows above an index column, or where they hold stray separators.
+        lacks_first_name = count > 1 and count == usual - 1 and not cells[0].strip()
+        could_be_header = count > usual / 2 or (count > 1 and all(map(_PLAIN_NAME.fullmatch, cells)))
+        if count >= usual or lacks_first_name or (could_be_header and not set_apart):
             return index
     return first_full
 

@@ -11,7 +11,8 @@ from earmark.errors import InputError
 
 # Unlike orjson, this reads one value of many, and takes the NaN that Python's own writer puts out.
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
-_VALUE_START = re.compile(r"[^\s,]")
+# Commas and comment lines between values are passed over.
+_NEXT_VALUE = re.compile(r"(?:[\s,]|(?:#|//).*)*+([^\s,])")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -30,15 +31,16 @@ def read_json(path: Path, text: str) -> Table:
 def _top_level_values(name: str, text: str) -> Iterator[tuple[int, Any]]:
     """Each value, with the line on which it starts."""
     line, start, end = 1, 0, 0
-    while found := _VALUE_START.search(text, end):
-        line += text.count("\n", start, found.start())
-        start = found.start()
+    while found := _NEXT_VALUE.match(text, end):
+        line += text.count("\n", start, found.start(1))
+        start = found.start(1)
         try:
             value, end = _DECODER.raw_decode(text, start)
             if _SURROGATE_ESCAPE.search(text, start, end):
                 # Half an emoji, as a cut reply leaves it, could be neither hashed nor stored.
                 value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
         except json.JSONDecodeError as error:
+            # A JSONL row that was cut off is noticed only on the next line.
             entry = f" in the value that starts on line {line}" if error.lineno != line else ""
             raise InputError(
                 f"{name}, line {error.lineno}, column {error.colno}: invalid JSON{entry} "
@@ -56,7 +58,7 @@ def _unwrap(path: Path, document: Any) -> list[tuple[str, Any]] | None:
     if not isinstance(document, dict):
         return None
     if all(isinstance(value, dict) for value in document.values()):
-        return [(f'entry "{key}"', _with_id(key, value)) for key, value in document.items()]
+        return _keyed_rows(document)
     if len(document) > 1 and path.suffix.lower() != ".json" and "id" in document:
         return None  # JSONL of one row, which may well hold a list of messages
     arrays = [key for key, value in document.items() if _holds_rows(value)]
@@ -65,8 +67,14 @@ def _unwrap(path: Path, document: Any) -> list[tuple[str, Any]] | None:
     return _unwrap(path, document[arrays[0]]) if arrays else None
 
 
-def _with_id(key: str, row: dict[str, Any]) -> dict[str, Any]:
-    return {"id": key, **row}
+def _keyed_rows(document: dict[str, dict[str, Any]]) -> list[tuple[str, Any]]:
+    """Rows by id, or else columns by row number, which is what pandas writes by default."""
+    inner_keys = dict.fromkeys(key for value in document.values() for key in value)
+    if all(key.isdigit() for key in inner_keys):
+        rows = {key: {column: cells.get(key) for column, cells in document.items()} for key in inner_keys}
+    else:
+        rows = {key: {"id": key, **row} for key, row in document.items()}
+    return [(f'entry "{key}"', row) for key, row in rows.items()]
 
 
 def _holds_rows(value: Any) -> bool:

@@ -1,5 +1,6 @@
 """Tell a file's format from its content, since extensions are often wrong."""
 
+import re
 from pathlib import Path
 
 from earmark.data.tables.delimited import read_delimited
@@ -9,6 +10,8 @@ from earmark.data.tables.parquet import read_parquet
 from earmark.data.tables.table import Table
 from earmark.data.tables.xlsx import read_xlsx
 from earmark.errors import InputError
+
+_CODE_FENCE = re.compile(r"\s*```\w*(\r?\n.*\n)```\s*", re.DOTALL)
 
 
 def read_table(path: Path) -> Table:
@@ -26,6 +29,8 @@ def read_table(path: Path) -> Table:
     if signature == b"\xd0\xcf\x11\xe0":
         raise InputError(f"{path.name} is an old or password-protected workbook; save it as xlsx or CSV")
     text = decode_text(data, path.name)
+    if fenced := _CODE_FENCE.fullmatch(text):  # pasted from a chat or a README
+        text = fenced[1]
     if not text.strip():
         raise InputError(f"{path.name} is empty")
     return read_json(path, text) if _is_json(path, text) else read_delimited(path, text)

@@ -1,0 +1,109 @@
+import pytest
+
+from earmark.benchmarks.own_table import read_own_table
+from earmark.errors import InputError
+
+
+def read(*choices_and_answers):
+    return read_own_table(
+        [
+            {"audio": "a.wav", "question": "?", "choices": choices, "answer": answer}
+            for choices, answer in choices_and_answers
+        ]
+    )
+
+
+def right(table):
+    return [item.references[0] for item in table.items]
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [
+        ["rain", "wind"],
+        {"B": "wind", "A": "rain"},
+        "['rain', 'wind']",
+        "rain | wind",
+        "rain\n\nwind",
+        "rain; wind;",
+        "(A) rain|(B) wind",
+    ],
+)
+def test_choices_may_be_listed_in_many_ways(choices):
+    assert read((choices, "wind")).items[0].choices == ("rain", "wind")
+
+
+def test_a_semicolon_is_content_beside_a_clearer_separator():
+    assert read(("rain; then hail|wind", "wind")).items[0].choices == ("rain; then hail", "wind")
+
+
+@pytest.mark.parametrize("names", [("option_a", "option_b"), ("A", "B"), ("choice1", "choice2")])
+def test_choices_may_have_a_column_each(names):
+    row = {"audio": "a.wav", "question": "?", names[0]: "rain", names[1]: "wind", "answer": "B"}
+    (item,) = read_own_table([row]).items
+    assert (item.choices, item.references, item.tags) == (("rain", "wind"), ("wind",), {})
+
+
+@pytest.mark.parametrize(("choices", "message"), [("rain, wind", "two or more"), ("rain||wind", "choice 2")])
+def test_unclear_choices_are_refused(choices, message):
+    with pytest.raises(InputError, match=message):
+        read((choices, "wind"))
+
+
+@pytest.mark.parametrize("answer", ["high wind", " HIGH  wind", "B", "b", "(B)", "B.", "B. high wind"])
+def test_an_answer_is_text_or_a_letter_or_both(answer):
+    assert right(read(("rain|high wind", answer))) == ["high wind"]
+
+
+def test_exact_text_wins_over_text_in_another_case():
+    assert right(read(("AM|Am", "Am"))) == ["Am"]
+
+
+def test_choices_that_are_letters_are_matched_as_text():
+    table = read(("C|A|D|B", "A"), ("C|A|D|B", "B"))
+    assert (right(table), table.notes) == (["A", "B"], ())
+
+
+def test_text_that_could_be_a_letter_is_pointed_out_among_letter_answers():
+    table = read(("C|A|D|B", "A"), ("C|A|D|B", "(A)"))
+    assert right(table) == ["A", "C"]
+    assert table.notes[0].startswith("rows[0]: the answer is both")
+
+
+@pytest.mark.parametrize("answers", [(0, 1, 2), (1, 2, 3)])
+def test_numbers_are_positions_if_the_column_shows_where_they_start(answers):
+    table = read(*zip(["x|y|z", "x|y|z", "3|2|1"], answers, strict=True))
+    assert right(table) == ["x", "y", "1"]
+
+
+@pytest.mark.parametrize("answers", [(1, 2), (0, 3), (0, "y")])
+def test_numbers_that_settle_nothing_are_refused(answers):
+    with pytest.raises(InputError, match="counts from 0 or 1"):
+        read(*(("x|y|z", answer) for answer in answers))
+
+
+def test_one_slip_does_not_turn_counted_answers_into_positions():
+    with pytest.raises(InputError, match=r'^rows\[2\]: answer "0"'):
+        read(("1|2|3", 1), ("1|2|3", 2), ("1|2|3", 0))
+
+
+@pytest.mark.parametrize("answer", ["C", "A. wind"])
+def test_a_letter_must_exist_and_agree_with_its_text(answer):
+    with pytest.raises(InputError, match="is not one of the choices"):
+        read(("rain|wind", answer))
+
+
+def test_answers_outside_the_choices_are_reported_ten_at_a_time(tmp_path):
+    path = tmp_path / "questions.csv"
+    path.write_text("audio,question,choices,answer\n" + "a.wav,?,rain|wind,thunder\n" * 12)
+    with pytest.raises(InputError) as raised:
+        read_own_table(path)
+    lines = str(raised.value).splitlines()
+    assert lines[0] == 'questions.csv, row 2: answer "thunder" is not one of the choices (rain, wind)'
+    assert lines[10:] == ["... and 2 more"]
+
+
+def test_a_corrected_answer_keeps_the_id_and_changes_the_fingerprint():
+    before, after = (read(("rain|wind", answer)).items[0] for answer in ("rain", "wind"))
+    assert before.id == after.id
+    assert before.fingerprint != after.fingerprint
