@@ -128,7 +128,9 @@ def test_the_cluster_is_as_stated_or_the_speaker_or_a_shared_recording():
     [
         ("en_US", "en"),
         ("eng", "en"),
-        ("Mandarin", "zh"),
+        ("Mandarin Chinese", "zh"),
+        ("French (Canada)", "fr"),
+        ("no speech", "no speech"),
         ("cmn_hans_cn", "zh"),
         ("kab-DZ", "kab"),
         ("", None),

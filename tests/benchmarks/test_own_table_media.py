@@ -77,6 +77,11 @@ def test_a_url_is_kept_for_download():
     assert clip_of(audio=url) == Clip("a.wav", url=url)
 
 
+@pytest.mark.parametrize("name", ["http://[x", "~\0x"])
+def test_a_malformed_name_is_left_to_fail_alone(name):
+    assert clip_of(audio=name).path.endswith("x")
+
+
 def test_rows_of_a_parquet_file_are_separate_recordings(tmp_path):
     path = tmp_path / "t.parquet"
     pyarrow.parquet.write_table(pyarrow.table({"audio": [b"x", b"y"], "text": ["a", "b"]}), path)

@@ -28,7 +28,7 @@ _CODES = {
 def language_code(typed: str) -> str | None:
     """`en` for English, en_US or eng. A language that is not listed stays as typed, in lower case."""
     language = typed.strip().lower()
-    first_word = re.split(r"[-_ (]", language)[0]
+    first_word = re.split(r"[-_]| ?\(| chinese$", language)[0]
     if first_word in _CODES:
         return _CODES[first_word]
     is_locale = re.fullmatch(r"[a-z]{2,3}([-_]\w+)+", language)

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from numbers import Real
 from pathlib import Path, PurePath
 from typing import Any, Final
-from urllib.parse import urlsplit
 
 from earmark.data.tables import cell_text
 from earmark.digest import digest_bytes
@@ -41,11 +40,11 @@ def read_source(value: Any, folder: Path) -> tuple[Clip, str] | None:
 
 def _named(typed: str, folder: Path) -> tuple[Clip, str] | None:
     # Explorer's "Copy as path" adds the quotes.
-    name = typed.strip().strip('"').replace("\\", "/")
+    name = typed.replace("\0", "").strip().strip('"').replace("\\", "/")
     if not name:
         return None
     if name.startswith(("http://", "https://")):
-        return Clip(urlsplit(name).path.rpartition("/")[2] or name, url=name), name
+        return Clip(name.partition("?")[0].rpartition("/")[2] or name, url=name), name
     # `os.path` is several times faster than `pathlib`, which shows in a large table.
     path = os.path.join(folder, os.path.expanduser(name).removeprefix("./"))  # noqa: PTH111, PTH118
     if not name.isascii():
