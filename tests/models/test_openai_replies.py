@@ -181,6 +181,8 @@ def test_a_delay_may_be_a_date():
         (Http(404, {"detail": "Not Found"}), "base URL"),
         (Http(405, "<html>Not allowed</html>"), "base URL"),
         (error(500, "audio input is not supported - hint: you may need to provide the mmproj"), "cascade"),
+        (error(501, "The current model does not support audio input."), "cascade"),
+        (error(400, "unsupported content[].type"), "frames=N"),
     ],
 )
 def test_a_failure_that_every_item_would_meet_stops_the_run_with_a_mend(answer, mend):

@@ -71,6 +71,8 @@ def _mend(fault: Fault, endpoint: Endpoint) -> str | None:
             "Serve a model that takes such input (llama-server needs --mmproj), "
             "or use this one as the second half of a cascade: ASR+LM."
         )
+    if fault.message.startswith("unsupported content[].type"):
+        return "This llama-server takes no video files. Update it, or add frames=N to the SPEC."
     if "failed_precondition" in fault.labels:
         return "Check that the service is offered to this account and region."
     return None
