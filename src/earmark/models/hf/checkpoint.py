@@ -1,6 +1,7 @@
 """Where a model's files are: a folder, or one commit on the hub."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,9 +22,9 @@ class Checkpoint:
     commit: str | None
     """None for a folder."""
 
-    def identity(self) -> dict[str, str]:
+    def identity(self, subfolders: Sequence[str] = ()) -> dict[str, str]:
         if self.commit is None:
-            return {"content": digest_folder(Path(self.source))}
+            return {"content": digest_folder(Path(self.source), subfolders)}
         return {"id": self.source, "commit": self.commit}
 
     def read(self, name: str) -> dict[str, Any]:
@@ -52,7 +53,7 @@ def find_checkpoint(target: str, config_name: str) -> Checkpoint:
         config = hf_hub_download(repo, config_name, revision=revision or None)
     except errors.HFValidationError:
         raise InputError(f"{target} is neither a folder nor a hub id such as openai/whisper-base.") from None
-    except (OSError, errors.EntryNotFoundError) as error:
+    except Exception as error:  # the hub's errors and those of its HTTP client share no base class
         raise StoppedError(_explain(error, target, config_name)) from error
     # The hub's cache keeps each file in a folder named after its commit.
     return Checkpoint(repo, Path(config).parent.name)

@@ -3,7 +3,7 @@
 import gc
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -64,9 +64,14 @@ class Engine(ABC):
         self.network = None
         _release_memory()
 
-    def on_device(self, inputs: Any) -> Any:
-        """Move a processor's output to the model. Only floating-point tensors change their type."""
-        return transformers.BatchFeature(dict(inputs)).to(self.network.device, self.network.dtype)
+    def on_device(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """Move a processor's output to the model. Features take its precision; ids and times keep theirs."""
+        moved = dict(inputs)
+        for key, value in inputs.items():
+            if isinstance(value, torch.Tensor):
+                is_feature = value.is_floating_point() and value.ndim > 1
+                moved[key] = value.to(self.network.device, self.network.dtype if is_feature else value.dtype)
+        return moved
 
     def refuse_reasoning(self, request: Request) -> None:
         if request.decoding.reasoning not in (None, "none"):

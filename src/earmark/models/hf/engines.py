@@ -1,5 +1,6 @@
 """Which engine runs which kind of model."""
 
+from earmark.models.hf.chat import ChatEngine
 from earmark.models.hf.engine import Engine
 from earmark.models.hf.plan import Plan
 from earmark.models.hf.quiet import quiet
@@ -12,6 +13,7 @@ _ENGINES: dict[str, type[Engine]] = {
     "seq2seq_asr": Seq2SeqSpeechEngine,
     "ctc": CtcEngine,
     "text": TextEngine,
+    "chat": ChatEngine,
 }
 
 

@@ -1,6 +1,7 @@
 """The content hash of a local checkpoint."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from earmark.cache import cache_folder
@@ -10,12 +11,13 @@ from earmark.digest import digest, digest_file
 _TRAINING_STATE = ("optimizer", "scheduler", "rng_state", "trainer_state", "training_args", "README")
 
 
-def digest_folder(folder: Path) -> str:
-    """Hash the files that a model loads from. Subfolders hold other checkpoints and logs."""
+def digest_folder(folder: Path, subfolders: Sequence[str]) -> str:
+    """Hash the files that a model loads from. Other subfolders hold earlier checkpoints and logs."""
     return digest(
         {
-            file.name: _remembered_digest(file)
-            for file in folder.iterdir()
+            file.relative_to(folder).as_posix(): _remembered_digest(file)
+            for part in (".", *subfolders)
+            for file in (folder / part).glob("*")
             if file.is_file() and not file.name.startswith((".", *_TRAINING_STATE))
         }
     )

@@ -29,7 +29,7 @@ class Plan:
     def identity(self) -> dict[str, Any]:
         facts = {
             "scheme": "hf",
-            "model": self.checkpoint.identity(),
+            "model": self.checkpoint.identity(self.family.own_adapters),
             "adapter": self.adapter and self.adapter.identity(),
             "dtype": self.dtype,
             "language": self.language,
@@ -54,15 +54,15 @@ def make_plan(spec: Spec) -> Plan:
     family = identify(str(spec), checkpoint.read(MODEL_CONFIG), extractor)
     if frames and not family.vision:
         raise InputError(f"{spec} takes no pictures. Remove the option frames.")
-    if language and not family.transcribes:
-        raise InputError(f"{spec} is not a speech recogniser. Remove the option language.")
+    if language and family.kind != "whisper":
+        raise InputError(f"{spec} cannot be told a language. Remove the option language.")
 
     accepts = Accepts(
         text=not family.transcribes,
         audio=family.audio,
         rate_hz=extractor.get("sampling_rate", Accepts().rate_hz),
         frames=(frames or _FRAMES) if family.vision else 0,
-        longest_clip_s=family.longest_clip_s and extractor.get("chunk_length", family.longest_clip_s),
+        longest_clip_s=family.longest_clip_s,
         batch_size=(batch_size or _BATCH_SIZE) if family.batches else 1,
     )
     lora = find_checkpoint(adapter, ADAPTER_CONFIG) if adapter else None

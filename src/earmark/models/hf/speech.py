@@ -3,41 +3,12 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from earmark.errors import ItemError
+from earmark.models.hf.clips import LONGEST_PIECE_S, Samples, only_clip, split_at_pauses
 from earmark.models.hf.decoding import search_options, stop_tokens, until_stop
 from earmark.models.hf.engine import Engine
-from earmark.types import Audio, Reply, Request
+from earmark.types import Reply, Request
 
-Samples = NDArray[np.float32]
-
-_LONGEST_PIECE_S = 30
-_PAUSE_SEARCH_S = 10
-_PAUSE_S = 0.2
-_SHORTEST_PIECE_S = 0.1  # the convolutions of an encoder fail on less
 _TOKENS_PER_PIECE = 448
-
-
-def only_clip(request: Request) -> Audio:
-    if len(request.audio) != 1:
-        raise ItemError(f"A speech recogniser takes one clip, and this item has {len(request.audio)}.")
-    return request.audio[0]
-
-
-def split_at_pauses(audio: Audio) -> list[Samples]:
-    """Cut into pieces of at most 30 s, each time at the quietest moment of the last ten."""
-    longest, search = _LONGEST_PIECE_S * audio.rate_hz, _PAUSE_SEARCH_S * audio.rate_hz
-    pause = round(_PAUSE_S * audio.rate_hz)
-    pieces, rest = [], audio.samples
-    while len(rest) > longest:
-        energy = np.cumsum(np.square(rest[longest - search : longest], dtype=np.float64))
-        cut = longest - search + int(np.argmin(energy[pause:] - energy[:-pause])) + pause // 2
-        pieces.append(rest[:cut])
-        rest = rest[cut:]
-    shortfall = max(0, round(_SHORTEST_PIECE_S * audio.rate_hz) - len(rest))
-    return [*pieces, np.pad(rest, (0, shortfall))]
 
 
 def _join(pieces: Sequence[Reply]) -> Reply:
@@ -50,7 +21,7 @@ def _join(pieces: Sequence[Reply]) -> Reply:
 
 class CtcEngine(Engine):
     def batch_key(self, request: Request) -> Hashable:
-        return None if only_clip(request).duration_s > _LONGEST_PIECE_S else ()
+        return None if only_clip(request).duration_s > LONGEST_PIECE_S else ()
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         self.refuse_reasoning(requests[0])

@@ -85,13 +85,16 @@ class TextEngine(Engine):
         )
         start = 1 if self.seq2seq else inputs["input_ids"].shape[1]
         replies = []
-        for request, row, length, limit in zip(requests, output, lengths, limits, strict=True):
-            tokens, count, finish = until_stop(row[start:].tolist(), stops)
-            if finish == "length" and limit > min(limits):  # a longer prompt in the batch took its room
+        for row, request in enumerate(requests):
+            tokens, count, finish = until_stop(output[row, start:].tolist(), stops)
+            if finish == "length" and limits[row] > min(limits):  # a longer prompt in the batch took its room
                 replies += self.answer([request])
                 continue
             text = self.tokenizer.decode(tokens, skip_special_tokens=True).strip()
-            replies.append(Reply(text, finish, {"input_tokens": length, "output_tokens": count}))
+            usage = {"input_tokens": lengths[row], "output_tokens": count}
+            if (audio_token := getattr(self.processor, "audio_token_id", None)) and request.audio:
+                usage["audio_tokens"] = inputs["input_ids"][row].tolist().count(audio_token)
+            replies.append(Reply(text, finish, usage))
         return replies
 
     def _token_limit(self, prompt_tokens: int, max_tokens: int | None) -> int:

@@ -1,5 +1,6 @@
 """Loads a checkpoint, and perhaps a LoRA adapter, onto a device."""
 
+import os
 from collections.abc import Collection
 from typing import Any
 
@@ -12,6 +13,7 @@ from earmark.models.hf.plan import Plan
 
 # Used only in training, so many wav2vec2 checkpoints leave it out.
 _OPTIONAL_WEIGHT = "masked_spec_embed"
+_USER_ADAPTER = "earmark"
 
 
 def load_part(loader: Any, plan: Plan, **options: Any) -> Any:
@@ -26,6 +28,8 @@ def load_part(loader: Any, plan: Plan, **options: Any) -> Any:
 
 def load_network(plan: Plan) -> Any:
     device = _choose_device(plan)
+    # Otherwise transformers asks a hub service to convert old weights, in a thread that delays our exit.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     network, report = load_part(
         _model_class(plan),
         plan,
@@ -36,9 +40,17 @@ def load_network(plan: Plan) -> Any:
         output_loading_info=True,
     )
     _refuse_missing(plan.name, [key for key in report["missing_keys"] if _OPTIONAL_WEIGHT not in key])
+    for subfolder in plan.family.own_adapters:
+        _add_adapter(network, plan.checkpoint, subfolder)
     if plan.adapter:
         _add_adapter(network, plan.adapter)
+        switch_adapters(network, off=())
     return network.eval()
+
+
+def switch_adapters(network: Any, off: Collection[str]) -> None:
+    """Turn on every other adapter, since loading one turns off those that came with the model."""
+    network.set_adapter([name for name in network.peft_config if name not in off])
 
 
 def _choose_device(plan: Plan) -> str:
@@ -59,15 +71,12 @@ def _model_class(plan: Plan) -> Any:
     return next(getattr(transformers, name) for name in names if hasattr(transformers, name))
 
 
-def _add_adapter(network: Any, adapter: Checkpoint) -> None:
-    """Add the adapter's layers in place. Merging them would round a small update away in 16 bits."""
-    from peft import PeftConfig, PeftModel
-
-    config = PeftConfig.from_pretrained(adapter.source, revision=adapter.commit)
-    if config.is_prompt_learning:
-        raise StoppedError(f"{adapter.source} is a prompt-tuning adapter. Wrap it as a python: model.")
-    report = PeftModel(network, config, "earmark").load_adapter(
-        adapter.source, "earmark", revision=adapter.commit
+def _add_adapter(network: Any, adapter: Checkpoint, subfolder: str = "") -> None:
+    """Add the adapter's layers unmerged: merging would round a small update away in 16 bits."""
+    report = network.load_adapter(
+        adapter.source,
+        subfolder or _USER_ADAPTER,
+        adapter_kwargs={"revision": adapter.commit, "subfolder": subfolder},
     )
     _refuse_missing(f"The adapter {adapter.source}", report.missing_keys)
 

@@ -1,0 +1,116 @@
+"""Audio-language, omni and vision-language models."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import torch
+import transformers
+
+from earmark.errors import ItemError, StoppedError
+from earmark.models.hf.messages import encode_request, on_timeline, sound_track
+from earmark.models.hf.text import TextEngine
+from earmark.models.hf.weights import load_part, switch_adapters
+from earmark.types import Request
+
+# For each kind of media: words in the names of its feature tensors, and the names of its placeholder tokens.
+_TRACES = {
+    "audio": (("audio", "input_features", "input_values"), ("audio_token_id",)),
+    "pictures": (("pixel", "image", "patches"), ("image_token_id", "video_token_id")),
+}
+_PER_TOKEN = ("input_ids", "attention_mask", "token_type_ids", "mm_token_type_ids")
+
+
+class ChatEngine(TextEngine):
+    def load_processor(self) -> Any:
+        if self.plan.family.model_class == "SmolVLMForConditionalGeneration":
+            return self._load_smolvlm_processor()
+        processor = load_part(transformers.AutoProcessor, self.plan)
+        if self.plan.family.layout in ("parts", "timeline") and not getattr(processor, "chat_template", None):
+            # Some processors, such as Phi-4's, do not pick up the template that is saved with them.
+            processor.chat_template = self._saved_template()
+        return processor
+
+    def batch_key(self, request: Request) -> Hashable:
+        # Qwen3-Omni's encoder hears the padding behind a clip that is shorter than its 1 s window.
+        if any(clip.duration_s < 1 for clip in request.audio):
+            return None
+        return bool(request.audio), len(request.frames), self._weaves_sound(request)
+
+    def encode(self, requests: Sequence[Request]) -> Any:
+        """Each request is processed alone: features made in a batch vary with the longest clip in it."""
+        inputs = _collate([self._encode_one(request) for request in requests], self.tokenizer.pad_token_id)
+        first, family = requests[0], self.plan.family
+        if self._weaves_sound(first):
+            inputs["use_audio_in_video"] = True
+        if family.own_adapters:
+            wanted = family.vision_adapter if first.frames else family.speech_adapter if first.audio else None
+            switch_adapters(self.network, off=[name for name in family.own_adapters if name != wanted])
+        return inputs
+
+    def _encode_one(self, request: Request) -> Any:
+        switches = self.template_switches(request)
+        try:
+            inputs = encode_request(self.processor, request, self.plan.family.layout, switches)
+        except ValueError as error:
+            raise ItemError(f"{self.plan.name} cannot take this item: {error}") from error
+        for media, given in (("audio", request.audio), ("pictures", request.frames)):
+            if given and not self._carries(inputs, media):
+                raise StoppedError(
+                    f"{self.plan.name} would answer without the {media}, which its processor or chat "
+                    "template leaves out. Wrap it as a python: model."
+                )
+        return inputs
+
+    def _carries(self, inputs: Mapping[str, Any], media: str) -> bool:
+        feature_words, token_names = _TRACES[media]
+        features = any(word in key for key in inputs if inputs[key] is not None for word in feature_words)
+        owners = (self.network.config, self.processor)
+        tokens = {getattr(owner, name, None) for owner in owners for name in token_names} - {None}
+        return features and (not tokens or not tokens.isdisjoint(inputs["input_ids"][0].tolist()))
+
+    def _weaves_sound(self, request: Request) -> bool:
+        return self.plan.family.layout == "timeline" and on_timeline(request) and bool(sound_track(request))
+
+    def _load_smolvlm_processor(self) -> Any:
+        """Its own processor needs torchvision. Its parent's makes the same tokens from pictures."""
+        return transformers.Idefics3Processor(
+            # One tile for each frame, as the model was trained on video.
+            load_part(transformers.SmolVLMImageProcessorPil, self.plan, do_image_splitting=False),
+            load_part(transformers.AutoTokenizer, self.plan),
+            image_seq_len=self.plan.checkpoint.read("processor_config.json")["image_seq_len"],
+            chat_template=self._saved_template(),
+        )
+
+    def _saved_template(self) -> Any:
+        checkpoint = self.plan.checkpoint
+        saved, _ = transformers.ProcessorMixin.get_processor_dict(
+            checkpoint.source, revision=checkpoint.commit
+        )
+        if not saved.get("chat_template"):
+            raise StoppedError(
+                f"{self.plan.name} has no chat template for its media. "
+                "Use its instruction-tuned version, or wrap it as a python: model."
+            )
+        return saved["chat_template"]
+
+
+def _collate(rows: Sequence[Mapping[str, Any]], pad_token: int) -> dict[str, Any]:
+    """Join requests into a batch: tokens are padded on the left, features with zeros on the right."""
+    if len(rows) == 1:
+        return dict(rows[0])
+    batch = {}
+    for key in rows[0]:
+        tensors = [row[key] for row in rows]
+        if key in _PER_TOKEN:
+            fill = pad_token if key == "input_ids" else 0
+            batch[key] = torch.nn.utils.rnn.pad_sequence([t[0] for t in tensors], True, fill, "left")
+        else:
+            shape = [max(sizes) for sizes in zip(*(tensor.shape[1:] for tensor in tensors), strict=True)]
+            batch[key] = torch.cat([_pad_to(tensor, shape) for tensor in tensors])
+    return batch
+
+
+def _pad_to(tensor: torch.Tensor, shape: Sequence[int]) -> torch.Tensor:
+    padded = tensor.new_zeros(len(tensor), *shape)
+    padded[tuple(slice(size) for size in tensor.shape)] = tensor
+    return padded
