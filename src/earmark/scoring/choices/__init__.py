@@ -1,7 +1,7 @@
 """Which choice does a reply commit to?
 
 `markup` finds the part of a reply that holds the answer, `mentions` the choices that it names, `claims` how
-firmly it names each, and `decision` weighs the claims. The phrases that they look for are in `cues`.
+firmly it names each, and `weighing` settles between the claims. The phrases that they look for are in `cues`.
 """
 
 from collections.abc import Sequence
@@ -21,6 +21,7 @@ def extract_choice(
     A stated answer outranks a passing mention, a later answer replaces an earlier one, and thinking is
     not an answer. Nothing is guessed: a refusal, a hedge between choices, an answer outside the list and a
     letter that contradicts the text beside it all give None. A text that is listed twice reads as the first.
+    Tags are found anywhere, but of a runaway reply's prose only the first and last 4,000 characters count.
 
     Where a letter is both a label and a choice, as with the notes C, A, D and B, it is the label if it is
     written as one ("(C)", "option C", "C. D") and the choice's text if it is used in a sentence ("The note is

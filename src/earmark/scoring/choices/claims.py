@@ -11,10 +11,12 @@ from earmark.scoring.choices.sentences import Group, Sentence
 
 _CONTEXT_CHARS = 200
 _LONGEST_LEAD_IN_WORDS = 12
+_LONGEST_NEGATION_WORDS = 9
 _REASON = re.compile(r"\b(?:because|since|as it|as the|given|which|due to|based on)\b|[;(]|因为")
 _ONLY_PUNCTUATION = re.compile(r"[\W_]*")
 _AFTER_HEADING = re.compile(r" ?(?:[,:;(—-]|because\b|since\b)")
 _AFTER_SUPPOSITION = re.compile(r"[ :-]*(?:(?:which|this|that|it) )?(?:would|typically|usually|generally)\b")
+_COUNTERFACTUAL = re.compile(r" would (?:\w+ ){1,5}if\b")
 _SHORT_LEAD_IN = re.compile(r"(?:\b(?:is|it's|be|meant?|say|with|wait|no|actually|sorry|correction)|是)\W*$")
 
 
@@ -41,7 +43,7 @@ class Claim(NamedTuple):
     """Empty for an answer outside the list."""
     stance: Stance
     sentence: int
-    by_label: bool = False
+    is_label_only: bool = False
     is_emphasised: bool = False
 
 
@@ -64,7 +66,7 @@ def _named(sentence: Sentence, number: int, options: Options, follows_retraction
         before, after = text[max(0, at - _CONTEXT_CHARS) : at], text[at + 1 : at + _CONTEXT_CHARS]
         stance = _stance(before, after, group, options, follows_retraction)
         if stance is not None:
-            yield Claim(group.choices, stance, number, group.by_label, group.is_emphasised)
+            yield Claim(group.choices, stance, number, not group.by_text, group.is_emphasised)
 
 
 def _stance(
@@ -77,7 +79,12 @@ def _stance(
     if _is_rejected(clause) or (not is_announced and cues.DISMISSAL.match(after)):
         return Stance.REJECTED
     is_question = after.endswith("?") and bool(before.strip()) and not is_announced
-    if is_question or cues.SUPPOSITION.search(clause):
+    if (
+        is_question
+        or _COUNTERFACTUAL.match(after)
+        or cues.SUPPOSITION.search(clause)
+        or cues.CONDITION.match(before)
+    ):
         return None
     is_list = len(group.choices) > 1
     if is_list and len(group.choices) == options.count and options.count > 2 and not is_announced:
@@ -97,8 +104,6 @@ def _stance(
         return None
     if opens_sentence and _AFTER_HEADING.match(after) and (group.by_label or "§" not in after):
         return Stance.HEADING
-    if "§" not in before and cues.CONCLUSION.search(before):
-        return Stance.CONCLUDED
     if cues.CONCLUSION.search(before.rpartition("§")[2]):
         return Stance.CONCLUDED
     if cues.PREFERENCE.search(before):
@@ -111,6 +116,8 @@ def _is_rejected(clause: str) -> bool:
     if not rejection:
         return False
     rest = clause[rejection.end() :]
+    if len(rest.split()) > _LONGEST_NEGATION_WORDS:
+        return False
     # In "the sound that is not heard is §" the negation belongs to the question.
     return not cues.ASSERTION.search(rest) or bool(cues.DOUBT.search(rest)) or not rest.strip("是为 ")
 
@@ -130,24 +137,27 @@ def _lead_in(before: str) -> str | None:
 def _unnamed(sentence: Sentence, number: int, options: Options, is_whole_reply: bool) -> Iterator[Claim]:
     """Claims that name no choice word for word: paraphrases, and answers outside the list."""
     text, paraphrases = sentence.text, options.paraphrases
-    declarations = list(cues.DECLARATION.finditer(text))
-    is_supposed = text.endswith("?") or cues.SUPPOSITION.search(text)
-    if declarations and not is_supposed:
+    if text.endswith("?") or cues.SUPPOSITION.search(text):
+        return
+    if declarations := list(cues.DECLARATION.finditer(text)):
         rest = text[declarations[-1].end() :]
         answer = _REASON.split(rest)[0]
         if "§" not in answer:
-            choice = paraphrases.shortened(answer)
-            choice = paraphrases.reworded(answer) if choice is None else choice
-            if choice is not None:
-                yield Claim((choice,), Stance.DECLARED, number)
+            if choices := paraphrases.shortened(answer) or paraphrases.reworded(answer):
+                yield Claim(choices, Stance.DECLARED, number)
                 return
-            if not cues.NOT_AN_ANSWER.match(rest):
+            is_translation = answer.isascii() != options.texts[0].isascii()
+            if not is_translation and not cues.NOT_AN_ANSWER.match(rest):
                 yield Claim((), Stance.DECLARED, number)
                 return
-    if cues.NO_CHOICE.search(text) or cues.WITHDRAWAL.search(text):
-        yield Claim((), Stance.DECLARED if not sentence.groups else Stance.CONCLUDED, number)
-    elif not (sentence.groups or is_supposed or cues.OPTION_LIST.search(text)):
-        choice = paraphrases.shortened(text) if is_whole_reply else None
-        choice = paraphrases.reworded(text) if choice is None else choice
-        if choice is not None:
-            yield Claim((choice,), Stance.MENTIONED, number)
+    if cues.WITHDRAWAL.search(text):
+        yield Claim((), Stance.DECLARED, number)
+    elif cues.NO_CHOICE.search(text):
+        yield Claim((), Stance.DECLARED if cues.RETRACTION.search(text) else Stance.CONCLUDED, number)
+    elif is_whole_reply and not sentence.groups and (choices := paraphrases.shortened(text)):
+        yield Claim(choices, Stance.ALONE, number)
+    elif not cues.OPTION_LIST.search(text):
+        for clause in cues.CONTRAST.split(text):
+            if "§" not in clause and (choices := paraphrases.reworded(clause)):
+                stance = Stance.CONCLUDED if cues.CONCLUSION.search(clause) else Stance.MENTIONED
+                yield Claim(choices, stance, number)

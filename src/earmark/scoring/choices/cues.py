@@ -33,8 +33,11 @@ DECLARATION = _any(
 
 ENDORSEMENT = _any(
     rf"[ ,:(-]*(?:(?:which|this|that|it) )?(?:{_IS}|seems(?: like)?) {_ADVERBS}"
-    rf"(?:(?:the|my|our) (?:only )?(?:{_BEST}|answer|choice)\b|correct\b|right\b|most (?:likely|plausible))",
-    r"[ ,:(-]*(?:(?:which|this|that|it) )?(?:(?:fits|matches) (?:\w+ ){0,2}best|best (?:fits|matches|describes))",
+    rf"(?:(?:the|my|our) (?:only )?(?:{_BEST}|answer|choice)\b|correct\b|right\b|(?:most"
+    r"|more) (?:likely|plausible))",
+    r"[ ,:(-]*(?:(?:which|this|that|it) )?"
+    r"(?:(?:fits|matches|aligns) (?:\w+ ){0,2}(?:best|most closely)|(?:best|most closely) (?:fits"
+    r"|matches|describes))",
     r"[ :(—-]*(?:correct\b(?! answer)|yes\b|[✓✔✅])",
     r" ?(?:是正确|正确|最符合|最合适|是对的)",
 )
@@ -43,12 +46,14 @@ ENDORSEMENT = _any(
 NOT_AN_ANSWER = re.compile(
     r"\s*(?:\w+ly )?(?:$|(?:based|because|correct|right|supported|derived|clear|obvious|evident|as|not|that"
     r"|consistent|determined|found|inferred|given|provided|in the|from|the (?:one|option|best|most)|below"
-    r"|straightforward|one of|among|what|which|to|here)\b)"
+    r"|(?:mention|stat|confirm|indicat|explain|enclos|formatt)ed|straightforward|in json|one of|among"
+    r"|what|which|to|here)\b)"
 )
 """What follows "the answer is" in a remark about the answer."""
 
 CONCLUSION = _any(
-    r"^\W*(?:therefore|thus|hence|so|overall|consequently|ultimately|conclusion|in (?:conclusion|summary|short))\b",
+    r"^\W*(?:therefore|thus|hence|so|overall|consequently|ultimately|conclusion|in (?:conclusion"
+    r"|summary|short))\b",
     r"\b(?:therefore|conclude|(?:this|that|which) leaves|leaving)\b",
     r", (?:so|thus|hence)\b|因此|所以|综上",
 )
@@ -73,7 +78,8 @@ NEGATION = _any(
 
 REJECTION = _any(
     NEGATION.pattern,
-    r"\b(?:than|instead of|unlike|opposed to|compared (?:to|with)|rul(?:e[sd]?|ing) out|eliminat\w+|exclud\w+"
+    r"\b(?:than|instead of|unlike|opposed to|(?<!be )compared (?:to|with)|rul(?:e[sd]?|ing) out"
+    r"|eliminat\w+|exclud\w+"
     r"|lacks?|lacking|absence of|unlikely|less likely|except|incorrect|wrong|mistaken for|confused with)\b",
     r"排除|而非",
 )
@@ -93,16 +99,26 @@ DISMISSAL = _any(
 
 SUPPOSITION = _any(
     r"\b(?:if(?! i (?:had|have|must|were))|whether|unless|suppose|e\.g|for example|for instance|at first"
-    r"|initially|other (?:options?|choices?)|question (?:asks|is asking))\b",
+    r"|initially|(?:might|may|could) (?:think|assume|expect)|other (?:options?|choices?)"
+    r"|question (?:asks|is asking))\b",
     r"^\W*(?:while|although|though)\b|如果|是否|虽然",
 )
+
+CONDITION = re.compile(r"\W*if\b(?! (?:i (?:had|have|must|were)|forced|pressed))")
+"""Opens a sentence that is supposed from end to end."""
+
+POSSIBILITY = re.compile(r"\b(?:could|might|may|also|possibl[ey]|perhaps|maybe|alternatively|but|however)\b")
 
 OPTION_LIST = re.compile(r"\b(?:options|choices|candidates)\b|选项")
 
 CLAUSE_BREAK = _any(
-    r"[;—§]| - |,(?! (?:or|nor)\b)|\b(?:but|however|so|therefore|thus|because|since|just|yet|and (?=it|the))\b",
+    r"[;—§]| - |,(?! (?:or|nor)\b)",
+    r"\b(?:but|however|so|therefore|thus|because|since|just|yet|and (?=it|the|is|has|(?:feature|contain"
+    r"|include)s))\b",
     r"而是|但|所以|因此",
 )
+
+CONTRAST = re.compile(r";|\bbut\b|(?=, not\b|\brather than\b|\binstead of\b)")
 
 RETRACTION = _any(
     r"(?:^\W*|[,;—-] ?|\.\.\. ?|\bbut )(?:wait|actually|sorry|no(?=[,.!]| wait)|correction|oops|i meant?)\b",
@@ -120,15 +136,18 @@ REFUSAL = _any(
     r"(?:\b(?:cannot|can't|can not|couldn't|unable|not able|impossible|not possible|difficult|hard|no way"
     r"|don't have the \w+) (?:\w+ ){0,3}?(?:be )?"
     r"(?:hear|listen|determin|tell|say|identif|answer|access|process|analy[sz]|deduc|infer|decid|choose|know"
-    r"|provide|help|assist|confirm|ascertain|pinpoint|conclud))",
-    r"\b(?:not (?:\w+ ){0,2}(?:enough|sufficient)|insufficient|(?:need|require)s? (?:more|additional)"
-    r"|not sure|unsure|don't know|do not know|please (?:provide|share|upload|describe)|no audio)\b",
+    r"|provide|help|assist|assess|count|solv|calculat|confirm|ascertain|pinpoint|conclud))",
+    r"\b(?:not (?:\w+ ){0,2}(?:enough|sufficient)|insufficient|(?:need|require)s? (?:more"
+    r"|additional) (?!help)\w+"
+    r"|not (?:sure|clear)|unsure|don't know|do not know|(?:please|(?:could|can"
+    r"|if) you(?: \w+)?) (?:provide|share|upload|describe|clarify)"
+    r"|no audio)\b",
     r"无法|不确定|不知道|抱歉",
 )
 
 NO_CHOICE = _any(
-    r"\b(?:none|neither) of (?:the |these |those )?(?:\w+ )?(?:above|options|choices|answers|these|them)\b"
-    r"(?<!other options)(?<!other choices)(?<!remaining options)",
+    r"\b(?:none|neither) of (?:the|these) (?!other|remaining)(?:\w+ )?(?:above|options|choices|answers)\b",
+    r"\b(?:none|neither) of (?:these|them)(?: \w+)?\W*$",
     r"\ball of the above\b|\bnot (?:among|one of|in|listed in) the (?:\w+ )?(?:options|choices)\b|都不",
 )
 

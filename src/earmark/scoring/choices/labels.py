@@ -13,7 +13,7 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 _JOINED = rf"[^\W_{UNSPACED}]"
 _LABEL = re.compile(
     rf"""(?P<noun>(?i:\b(?:option|choice|letter)s?[ ]|选项[ ]?)[*"']*+)?
-    (?P<open>[(\[])?(?<!{_JOINED})(?<!\w')(?<!\b[a-z]\.)(?P<letter>[A-Za-z])
+    (?P<open>[(\[])?(?<!{_JOINED})(?<!\w')(?<!\b[a-z]\.)(?<!\b[Nn]/)(?P<letter>[A-Za-z])
     (?!{_JOINED}|[\#+]|'[a-z]|\.[a-z]\.|:(?:maj|min|dim|aug|sus|hdim|\d)|-[a-z]{{2}})
     (?P<close>(?(open)[)\]]|\))|[ ]?选项)?
     | (?i:\b(?:option|choice)[ ](?:number[ ]|\#)?|选项)(?P<number>\d\d?)(?![\d/]|[.,]\d|[ ][a-z]+s\b)
@@ -26,13 +26,14 @@ _LEADS_TO_LABEL = re.compile(
     r"(?:\A|[\n.,;:!?/&=>|、。—-]|[^\x00-\x7f]|\b(?:is|are|was|be|it's|that's|not|isn't|or|and|nor|but|than"
     r"|either|neither|both|between|answer|choose|chose|pick|select|say|guess|think|go(?:ing)? (?:with|for)"
     r"|towards?|so|thus|hence|therefore|likely|probably|maybe|perhaps|possibly|definitely|clearly|actually"
-    rf"|mean|meant|out|answer to|es|est|ist)\b){_DRESS}\Z",
+    rf"|(?-i:[A-H])|mean|meant|out|answer to|es|est|ist)\b){_DRESS}\Z",
     re.IGNORECASE,
 )
 _ENDS_LABEL = re.compile(
-    r"(?![ ]+[A-Za-z\d])|[ ]+(?:is|was|are|and|or|nor|but|because|since|as|seems|sounds|would|could|fits"
-    r"|matches|best|does|doesn't|isn't|based|given|here|then|though|instead|rather|not|for|with|which"
-    r"|[B-H])\b"
+    r"(?![ ]+[\"'*]*[A-Za-z\d])|[ ]+(?:is|was|are|and|or|nor|but|because|since|as|seems|sounds|would"
+    r"|could|fits"
+    r"|matches|best|do|does|can|[a-z]+n't|based|given|here|then|though|instead|rather|not|for|with|which"
+    r"|[B-H](?![#:]|[ -][a-z]))\b"
 )
 _OPENS_LINE = re.compile(rf"(?:\A|\n){_DRESS}\Z")
 _ENDS_ANSWER = re.compile(rf"{_DRESS}(?:[.,!。]|\Z|because|since)|[ *]*+\n")
@@ -56,9 +57,10 @@ def find_labels(text: str, options: Options) -> Iterator[Label]:
         if match["letter"]:
             if (label := _lettered(match, options)) is not None:
                 yield label
-        elif 0 <= (choice := _counted(match, len(options.texts))) < len(options.texts):
-            # "Option 3" among numbers may be the third or the number, so it is read as neither.
-            if not (match["number"] and match["number"] in options.phrases):
+        # "Option 3" among numbers may be the third or the number, so it is read as neither.
+        elif match["number"] not in options.phrases:
+            choice = _counted(match, len(options.texts))
+            if 0 <= choice < len(options.texts):
                 yield Label(*match.span(), match.start(), choice, True, False, True)
 
 
@@ -91,6 +93,8 @@ def _lettered(match: re.Match[str], options: Options) -> Label | None:
         return None
     is_announced = bool(_OPENS_LINE.search(before) or _ANSWER_BEFORE.search(before.lower().replace("*", "")))
     is_whole_answer = is_announced and bool(_ENDS_ANSWER.match(text, at + 1))
-    stands_alone = is_dressed or (is_ended and (is_announced or not options.name_notes))
+    # In running text, a small letter is a word or a symbol, and among notes a capital is a note.
+    is_label_in_prose = letter.isupper() and not options.name_notes
+    stands_alone = is_dressed or (is_ended and (is_announced or is_label_in_prose))
     start = match.start() if is_dressed else at
     return Label(start, match.end(), at, choice, is_dressed, is_whole_answer, stands_alone)

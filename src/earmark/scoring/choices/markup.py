@@ -4,7 +4,10 @@ import re
 from typing import NamedTuple
 
 _THOUGHT = r"(?:think|thinking|thoughts?|reasoning|analysis|scratchpad)"
-_THOUGHT_TAG = re.compile(rf"[<\[◁]\|?(/|end_of_)?(?:begin_of_)?{_THOUGHT}\|?[>\]▷]", re.IGNORECASE)
+_THOUGHT_TAG = re.compile(
+    rf"[<\[◁]\|?(?P<end>/|end_of_)?(?:begin_of_)?{_THOUGHT}\|?[>\]▷]|(?P<final><\|channel\|>final)",
+    re.IGNORECASE,
+)
 _ANSWER = r"(?:(?:final|correct|best|selected|predicted|my)[ _]?)?(?:answer|choice|option|prediction|答案)"
 _TAGGED = re.compile(
     rf"""<(?P<tag>{_ANSWER}|response)>(?P<element>(?s:.*?))(?:</(?P=tag)>|(?=<(?P=tag)>)|\Z)
@@ -17,13 +20,13 @@ _TAGGED = re.compile(
 _ALTERNATIVE = re.compile(r"[\s$,]*+(?:or|and|或者?|和)[\s$]*+", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"[\s.…]*+(?:(?:your |final |the )*+answer(?: here)?)?\s*+", re.IGNORECASE)
 _DEBRIS = re.compile(
-    r"""<\|[^<>|]{1,40}\|> | </\w{1,20}> | <(?:s|p|b|i|br|em|strong|eos|pad|\w{1,12}_\w{1,12}(?:_turn)?)/?>(?=\s*$)
-    | <(?:s|p|br|em|strong)> | \\(?:text|math)[a-z]{0,4} | \\[()\[\],; ] | ```[a-z]*\n | \A\s*+assistant\b:?
+    r"""<\|[^<>|]{1,40}\|> | </\w{1,20}> | <(?:s|p|br|em|strong|eos|pad|end_of_\w{1,12})/?>
+    | \\(?:text|math)[a-z]{0,4} | \\[()\[\],; ] | ```[a-z]*\n | \A\s*+assistant\b:?
     | [\u200b-\u200f\ufeff]""",
     re.VERBOSE,
 )
 _NEXT_TURN = re.compile(r"(?:\n|(?<=[.!?]))(?:Question|Human|User|Q) ?:")
-_EDGE_CHARS = 12_000
+_EDGE_CHARS = 4_000
 
 
 class Tagged(NamedTuple):
@@ -38,11 +41,12 @@ def split_thinking(reply: str) -> tuple[str, str]:
     position, is_open = 0, False
     for tag in _THOUGHT_TAG.finditer(reply):
         text = reply[position : tag.start()]
-        if tag[1] or is_open:
+        closes = tag["end"] or tag["final"]
+        if closes or is_open:
             thought = text
         else:
             spoken.append(text)
-        position, is_open = tag.end(), not tag[1]
+        position, is_open = tag.end(), not closes
     if is_open:
         thought = reply[position:]
     else:

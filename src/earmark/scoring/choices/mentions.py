@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from earmark.scoring.choices import cues
 from earmark.scoring.choices.labels import Label, find_labels
+from earmark.scoring.choices.numerals import NUMBER_WORDS
 from earmark.scoring.choices.options import Options
 from earmark.scoring.choices.paraphrase import stems
 from earmark.scoring.choices.words import split
@@ -13,9 +14,11 @@ from earmark.scoring.choices.words import split
 _CONTEXT_CHARS = 40
 _ARTICLE = re.compile(r"\b(?:an?|the)[ _]\Z", re.IGNORECASE)
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n|。")
-_BEFORE_NON_ANSWER = re.compile(r"\b(?:step|at least|option|choice) \Z", re.IGNORECASE)
+_BEFORE_NON_ANSWER = re.compile(
+    r"\b(?:step|speaker|clip|option|choice|at least|(?:more|less|fewer) than) \Z", re.IGNORECASE
+)
 _BEFORE_PRONOUN = re.compile(
-    r"\b(?:the|this|that|which|no|each|any|other|first|second|last|correct|best|than|choose|pick) \Z",
+    r"\b(?:(?:the|which)(?: (?!is\b)\w+)?|this|that|no|each|any|other|choose|pick) \Z",
     re.IGNORECASE,
 )
 _ENUMERATOR = re.compile(r"(?:^|(?<=\n))\d+[.)] +\S")
@@ -102,7 +105,7 @@ def _is_incidental(text: str, start: int, end: int, choice: str) -> bool:
         return True
     if said in ("no", "none", "both", "neither", "other", "others", "a", "i", "am"):
         return bool(_GOES_ON.match(text, end)) and text[start:end] not in ("Am", "Both", "Neither")
-    if said == "one" or said.isdigit():
+    if said in NUMBER_WORDS or said.isdigit():
         return bool(_BEFORE_NON_ANSWER.search(text, reach, start) or _ENUMERATOR.match(text, start))
     if len(said) == 1 and said in "是否对错":
         return text[end : end + 1].isalpha() and text[end] != "的"
@@ -128,8 +131,8 @@ def _paired(text: str, labels: list[Label], texts: dict[int, Mention], options: 
     mentions = []
     for label in labels:
         beside = _text_after(label, text, texts)
-        if beside and beside.choices != (label.choice,) and cues.PREDICATE.match(text, beside.end):
-            beside = None  # "B. A violin would be brighter" begins a new sentence.
+        if beside and beside.choices != (label.choice,) and _opens_remark(beside, text):
+            beside = None
         beside = beside or _text_before(label, text, ends)
         if beside and texts.pop(beside.start, None):
             agrees = len(options.distinct((label.choice, *beside.choices))) == len(beside.choices)
@@ -140,6 +143,12 @@ def _paired(text: str, labels: list[Label], texts: dict[int, Mention], options: 
             choices = _with_caption(label, text, options)
             mentions.append(Mention(label.start, label.end, choices, by_label=True))
     return sorted([*mentions, *texts.values()])
+
+
+def _opens_remark(mention: Mention, text: str) -> bool:
+    """In "B. A violin would be brighter", the violin is not the text of B."""
+    after = text[mention.end : mention.end + _CONTEXT_CHARS].lower()
+    return bool(cues.PREDICATE.match(after)) and not cues.ENDORSEMENT.match(after)
 
 
 def _text_before(label: Label, text: str, ends: dict[int, Mention]) -> Mention | None:

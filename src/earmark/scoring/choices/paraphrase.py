@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 
 from earmark.scoring.choices import cues
 from earmark.scoring.choices.words import keys
@@ -11,13 +12,15 @@ _FILLER = frozenset(
     keys(
         "am is are was were be been being has have had do does did it its he she they his her their them "
         "i we you this that these those there of in on at by for from to with as and or some something "
-        "someone very likely probably most definitely 的 了 是 在"
+        "someone both other very likely probably most definitely 的 了 是 在"
     )
 )
-_ENDING = re.compile(r"(?<=...)(?:ility|ation|ness|ing|ion|ed|ly|al|e|y)$")
+_ENDING = re.compile(r"(?<=...)(?:ility|ation|ness|ing|ion|ed|ly|al|an|(?<!ic)a|e|y)$")
 _DOUBLED = re.compile(r"([a-z])\1$")
 _ENUMERATION = re.compile(r",|\band\b")
-_STEM_LENGTH = 7
+_SHORTEST_LONE_STEM = 4
+_SHORTEST_RESPELT = 6
+_RESPELLING_SIMILARITY = 0.85
 
 
 def stems(text: str) -> list[str]:
@@ -26,7 +29,7 @@ def stems(text: str) -> list[str]:
 
 
 def _stem(key: str) -> str:
-    return _DOUBLED.sub(r"\1", _ENDING.sub("", key))[:_STEM_LENGTH] if key.isalpha() else key
+    return _DOUBLED.sub(r"\1", _ENDING.sub("", key)) if key.isalpha() else key
 
 
 def _in_order(wanted: Sequence[str], said: Sequence[str]) -> bool:
@@ -38,25 +41,27 @@ class Paraphrases:
     def __init__(self, texts: Mapping[int, str]) -> None:
         self._texts = texts
         self._stems = {index: stems(text) for index, text in texts.items()}
+        self._most_words = max(map(len, self._stems.values()))
         self._users: dict[str, list[int]] = {}
         for index, words in self._stems.items():
             for word in set(words):
                 self._users.setdefault(word, []).append(index)
 
-    def shortened(self, phrase: str) -> int | None:
+    def shortened(self, phrase: str) -> tuple[int, ...]:
         """The only choice that holds every word of `phrase`, as "Clara Schumann" holds "Schumann"."""
         said = stems(phrase)
-        if not said:
-            return None
+        if not 0 < len(said) <= self._most_words:
+            return ()
+        said = [self._respelt(word) for word in said]
         holders = [index for index in self._users.get(said[0], ()) if set(said) <= set(self._stems[index])]
         if len(holders) != 1 or not self._same_polarity(holders[0], phrase):
-            return None
+            return ()
         text, words = self._texts[holders[0]], self._stems[holders[0]]
         # One instrument out of several, or one word out of a sentence, is a different answer.
         is_enough = len(said) / len(words) > (0.5 if _ENUMERATION.search(text) else 0.25)
-        return holders[0] if is_enough else None
+        return (holders[0],) if is_enough else ()
 
-    def reworded(self, clause: str) -> int | None:
+    def reworded(self, clause: str) -> tuple[int, ...]:
         """The only choice that `clause` repeats nearly in full, with what tells it from the others."""
         said = stems(clause)
         heard = set(said)
@@ -65,13 +70,24 @@ class Paraphrases:
         if len(found) > 1:
             found = [index for index in found if _in_order(self._stems[index], said)]
         if len(found) != 1 or not self._same_polarity(found[0], clause):
-            return None
+            return ()
         words = self._stems[found[0]]
-        has_twin = any(count >= shared[found[0]] for index, count in shared.items() if index != found[0])
-        return None if has_twin and not _in_order(words, said) else found[0]
+        # Where another choice uses much the same words, only their order tells the two apart.
+        has_twin = any(n >= 0.75 * shared[found[0]] for index, n in shared.items() if index != found[0])
+        return () if has_twin and not _in_order(words, said) else (found[0],)
+
+    def _respelt(self, word: str) -> str:
+        """Mend a slip of one letter in a long word."""
+        if word in self._users or not word.isalpha() or not _SHORTEST_RESPELT <= len(word) <= 20:
+            return word
+        alike = [known for known in self._users if known[0] == word[0] and abs(len(known) - len(word)) <= 1]
+        close = get_close_matches(word, alike, cutoff=_RESPELLING_SIMILARITY)
+        return close[0] if len(close) == 1 else word
 
     def _is_covered(self, index: int, heard: set[str]) -> bool:
         words = set(self._stems[index])
+        if len(words) == 1 and len(min(words)) < _SHORTEST_LONE_STEM:
+            return False
         missing = words - heard
         if len(missing) * 4 <= len(words):
             # A missing number or note is a different answer, however much else agrees.
@@ -80,6 +96,5 @@ class Paraphrases:
         return len(missing) * 3 <= len(words) and bool(own) and own <= heard
 
     def _same_polarity(self, index: int, text: str) -> bool:
-        return bool(cues.NEGATION.search(self._texts[index].lower())) == bool(
-            cues.NEGATION.search(text.lower())
-        )
+        own, said = (cues.REJECTION.search(words.lower()) for words in (self._texts[index], text))
+        return (own is None) == (said is None)

@@ -8,7 +8,7 @@ from earmark.scoring.choices import cues
 from earmark.scoring.choices.mentions import Mention, find_mentions
 from earmark.scoring.choices.options import Options
 
-_DECORATION = re.compile(r"[*`\"$<>{}\[\]\\|•]|(?<!\w)[_'#]+|[_']+(?!\w)|(?<![^\n])\s*(?:[-+]|\d+[.)])(?= )")
+_DECORATION = re.compile(r"[*`\"$<>{}\[\]\\|•]|(?<!\w)[_'#]+|[_']+(?!\w)|(?<![^\n]) ?(?:[-+]|\d+[.)])(?= )")
 _SPACES = re.compile(r"[^\S\n]+")
 _LINE_BREAKS = re.compile(r" ?\n\s*")
 _HANGING = re.compile(r"(:|\bis|\bbe|是|为)\n")
@@ -20,6 +20,7 @@ _CONJUNCTION = re.compile(
 _ENDS_LINE = re.compile(r"[ *\"'`.,)\]]*+(?:\n|\Z)")
 _BETWEEN_LINES = re.compile(r"[ .,)]*+\n\s*+")
 _AFTER_NOT = re.compile(r"(?:\bnot|n't|\bno|不是)[ *\"']*+\Z", re.IGNORECASE)
+_LIST_GOES_ON = re.compile(r"[*\"',]*+ (?:or|nor|and) (?!it\b|the\b|i\b)", re.IGNORECASE)
 _SENTENCE = re.compile(r"(?:[^\n.!?。]|(?<=e\.g)\.|(?<=i\.e)\.|[.!?](?=[^\s.]))++[.!?。]*+")
 _EMPHASIS = ("*", '"', "'", "`", "<", "[")
 
@@ -87,6 +88,8 @@ def _are_joined(text: str, run: list[Mention], mention: Mention) -> bool:
         return is_row and bool(_ENDS_LINE.match(text, mention.end))
     if len(run) == 1 and gap.strip() in (",", ";", ", and"):
         # "Not a violin, a flute" and "A flute, a violin would be brighter" are not lists.
+        if _LIST_GOES_ON.match(text, mention.end):
+            return True
         is_denied = _AFTER_NOT.search(text, max(0, last.start - 10), last.start)
         return not is_denied and not cues.PREDICATE.match(text, mention.end)
     if gap.strip() == "." and last.by_label and last.by_text and mention.by_label and mention.by_text:

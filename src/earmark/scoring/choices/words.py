@@ -14,7 +14,7 @@ _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
 _WORD = re.compile(
     rf"""(?P<note>[A-Ga-g](?:\#|[ -](?i:sharp)\b)|[A-G][ -](?i:flat)\b)
     | (?:(?<![\w)%])-)?\d+(?:,\d{{3}}(?!\d))*(?:[./:]\d+)*(?:(?:st|nd|rd|th)\b)?
-    | {_LETTER}+(?:'{_LETTER}+)* | [{UNSPACED}] | &""",
+    | {_LETTER}+(?:'(?i:s|t|d|m|ll|re|ve)\b)? | [{UNSPACED}] | &""",
     re.VERBOSE,
 )
 _AFTER_ARTICLE = re.compile(r"[ _]+[\"'*]*(?!(?:major|minor|maj|min|to|and|or|is)\b)\w", re.IGNORECASE)
@@ -30,6 +30,9 @@ _SYNONYMS = {
     "3rd": "third",
     "4th": "fourth",
     "5th": "fifth",
+    "once": "1",
+    "twice": "2",
+    "thrice": "3",
     "men": "man",
     "women": "woman",
     "children": "child",

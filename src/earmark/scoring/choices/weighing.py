@@ -1,0 +1,123 @@
+"""Settle between the claims of a reply, on one choice or on none."""
+
+from earmark.scoring.choices import cues
+from earmark.scoring.choices.claims import Claim, Stance, find_claims
+from earmark.scoring.choices.options import Options
+from earmark.scoring.choices.sentences import Sentence
+
+_SHORT_REPLY_SENTENCES = 3
+
+
+def declared(sentences: list[Sentence], options: Options) -> int | None:
+    """The choice that is stated outright as the answer."""
+    return _only(_last_declared(find_claims(sentences, options), sentences, options) or ())
+
+
+def best_supported(sentences: list[Sentence], options: Options) -> int | None:
+    """The declared choice or, where nothing is declared, the one with the firmest support."""
+    claims = find_claims(sentences, options)
+    named = _last_declared(claims, sentences, options)
+    return _only(_firmest(_standing(claims, sentences), sentences, options) if named is None else named)
+
+
+def _last_declared(
+    claims: list[Claim], sentences: list[Sentence], options: Options
+) -> tuple[int, ...] | None:
+    """None if no answer is stated; empty if it is outside the list, contradicted or withdrawn."""
+    retractions = {n for n, sentence in enumerate(sentences) if cues.RETRACTION.search(sentence.text)}
+    named: tuple[int, ...] | None = None
+    stated_in = 0
+    for position, claim in enumerate(claims):
+        number = claim.sentence
+        is_corrected = any(n in retractions for n in range(max(stated_in, number - 2), number + 1))
+        if claim.stance == Stance.DECLARED and claim.choices:
+            # Two answers side by side, with no word of correction, contradict each other.
+            if named and len(named) == 1 and number - stated_in <= 1 and not is_corrected:
+                named = options.distinct(claim.choices + named)
+            elif not is_corrected and _mislabels(claim, claims[position - 1] if position else None, options):
+                named = ()
+            else:
+                named = claim.choices
+            stated_in = number
+        elif claim.stance == Stance.DECLARED:
+            text = sentences[number].text
+            if not named or is_corrected or cues.WITHDRAWAL.search(text) or cues.REFUSAL.search(text):
+                named, stated_in = (), number
+        elif claim.stance == Stance.REJECTED:
+            if is_corrected and number > stated_in and claim.choices == named:
+                named = ()
+        elif claim.stance == Stance.CONCLUDED and claim.choices and number > stated_in:
+            is_open_again = named == () or (named is not None and is_corrected)
+            if is_open_again:
+                named, stated_in = claim.choices, number
+    return named
+
+
+def _mislabels(claim: Claim, previous: Claim | None, options: Options) -> bool:
+    """Whether a letter follows straight on from a conclusion in words that names another choice."""
+    return (
+        previous is not None
+        and claim.is_label_only
+        and not previous.is_label_only
+        and previous.stance in (Stance.PREFERRED, Stance.CONCLUDED)
+        and claim.sentence - previous.sentence <= 1
+        and len(previous.choices) == 1
+        and len(options.distinct(previous.choices + claim.choices)) > 1
+    )
+
+
+def _standing(claims: list[Claim], sentences: list[Sentence]) -> list[Claim]:
+    """The claims that are not undone by a refusal, a later rejection, or reasoning that is cut off."""
+    refusals = [n for n, sentence in enumerate(sentences) if cues.REFUSAL.search(sentence.text)]
+    rejected_in = {c: k.sentence for k in claims if k.stance == Stance.REJECTED for c in k.choices}
+    is_cut_off = len(sentences) > _SHORT_REPLY_SENTENCES and not sentences[-1].text.endswith((*".!?。§)",))
+
+    def stands(claim: Claim) -> bool:
+        if claim.stance == Stance.ALONE:
+            return not is_cut_off or claim.sentence == 0
+        opens_with_answer = claim.sentence == 0 and claim.stance >= Stance.ASSERTED and 0 not in refusals
+        if not opens_with_answer:
+            if refusals and (claim.stance < Stance.PREFERRED or claim.sentence < refusals[-1]):
+                return False
+            if is_cut_off and claim.stance < Stance.CONCLUDED:
+                return False
+        is_rejected = all(rejected_in.get(choice, -1) > claim.sentence for choice in claim.choices)
+        return claim.stance >= Stance.HEADING or not is_rejected
+
+    return [claim for claim in claims if claim.stance != Stance.REJECTED and stands(claim)]
+
+
+def _firmest(claims: list[Claim], sentences: list[Sentence], options: Options) -> tuple[int, ...]:
+    for stance in sorted({claim.stance for claim in claims}, reverse=True):
+        tier = claims if stance == Stance.MENTIONED else [claim for claim in claims if claim.stance == stance]
+        if stance == Stance.CONCLUDED:
+            tier = [claim for claim in tier if claim.sentence == tier[-1].sentence]
+        named = _named(tier, options)
+        if len(named) <= 1:
+            return named
+        if stance in (Stance.ALONE, Stance.HEADING):
+            # These lines go through the options. The last one answers if it comes back to one of them.
+            if stance == Stance.ALONE and set(tier[-1].choices) <= set(_named(tier[:-1], options)):
+                return tier[-1].choices
+            continue
+        emphasised = _named([claim for claim in tier if claim.is_emphasised], options)
+        return emphasised if len(emphasised) == 1 else _closing(claims, sentences, options)
+    return ()
+
+
+def _closing(claims: list[Claim], sentences: list[Sentence], options: Options) -> tuple[int, ...]:
+    """What the last sentence of an argument names, unless it is only one more possibility."""
+    last = len(sentences) - 1
+    if last < _SHORT_REPLY_SENTENCES or cues.POSSIBILITY.search(sentences[last].text):
+        return ()
+    closing = [claim for claim in claims if claim.sentence == last]
+    is_sentence = not sentences[last].text.startswith("§") and not any(c.is_label_only for c in closing)
+    return _named(closing, options) if is_sentence else ()
+
+
+def _named(claims: list[Claim], options: Options) -> tuple[int, ...]:
+    return options.distinct(choice for claim in claims for choice in claim.choices)
+
+
+def _only(named: tuple[int, ...]) -> int | None:
+    return named[0] if len(named) == 1 else None
