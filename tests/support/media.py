@@ -91,6 +91,8 @@ def _sound_packets(container, codec, samples, rate_hz, start_s=0):
     channels = np.ascontiguousarray(np.atleast_2d(np.asarray(samples, np.float32).T))
     layout = {1: "mono", 2: "stereo", 6: "5.1"}[len(channels)]
     stream = container.add_stream(codec, 48000 if codec == "libopus" else rate_hz, layout=layout)
+    if codec == "aac":  # The defaults keep how it sounds, but not the waveform that tests compare.
+        stream.options = {"aac_coder": "fast", "aac_pns": "0", "aac_is": "0"}
     frame = av.AudioFrame.from_ndarray(channels, format="fltp", layout=layout)
     frame.sample_rate, frame.time_base, frame.pts = rate_hz, Fraction(1, rate_hz), round(start_s * rate_hz)
     return [*stream.encode(frame), *stream.encode(None)]

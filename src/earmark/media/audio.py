@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Literal
 
 from earmark.errors import ItemError
 from earmark.media import limits
-from earmark.media.readers import open_reader, to_float
+from earmark.media.blocks import to_float
+from earmark.media.readers import open_reader
 from earmark.media.source import Source
 from earmark.media.span import Span
 from earmark.types import Audio
@@ -23,6 +24,8 @@ ENCODED_FORMATS = ("wav", "flac", "mp3")
 
 _WAVE_FLOAT = 3
 _MOST_CHANNELS = 64
+# FFmpeg's default coder distorts pure tones, and its noise substitution does not keep the waveform.
+_AAC_OPTIONS = {"aac_coder": "fast", "aac_pns": "0"}
 
 
 def decode_audio(
@@ -85,7 +88,7 @@ def encode_track(
 
     rates_hz = av.Codec(codec, "w").audio_rates or [audio.rate_hz]
     rate_hz = min((rate for rate in rates_hz if rate >= audio.rate_hz), default=max(rates_hz))
-    stream = container.add_stream(codec, rate_hz, layout="mono")
+    stream = container.add_stream(codec, rate_hz, _AAC_OPTIONS if codec == "aac" else None, layout="mono")
     stream.bit_rate = 4 * rate_hz  # Generous for mono: the model should hear the clip, not the codec.
     samples = audio.samples.clip(-1, 1).astype("float32", copy=False)
     frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")

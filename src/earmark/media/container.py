@@ -48,6 +48,8 @@ def open_container(source: Source) -> Iterator[InputContainer]:
                 yield container
             except av.FFmpegError as error:
                 raise damaged(f"FFmpeg says: {error.strerror}") from error
+            except IndexError as error:  # How PyAV reports a stream that the header did not list.
+                raise damaged("a stream appears part of the way through") from error
 
 
 def sound_stream(container: InputContainer) -> AudioStream | None:

@@ -17,7 +17,7 @@ _WAVE_EXTENSIBLE = 0xFFFE
 # Programs that write to a pipe cannot go back to fill in a size, and leave 0 or about 2**31 or 2**32.
 _SMALLEST_PLACEHOLDER = 0x7FFF0000
 _LONGEST_OGG_PAGE = 65_307
-# Tag editors disagree on whether an MP3's declared size includes its tags.
+# Enough for a stripped ID3v1 tag.
 _MP3_SLACK_BYTES = 512
 
 
@@ -31,8 +31,9 @@ class Header(NamedTuple):
     """The usual extension, or None if only FFmpeg can tell."""
     pcm: Pcm | None = None
     """Set for an integer WAV. Any bytes are valid samples there, so it needs no further check."""
-    streamed: bool = False
-    """Whether a WAV's size is a placeholder."""
+    counted: bool = False
+    """True for a WAV, FLAC or Ogg Vorbis file that can be trusted to declare its exact length."""
+    seekable: bool = True
 
 
 def read_header(source: Source) -> Header:
@@ -63,8 +64,9 @@ def _identify(file: BinaryIO, size: int) -> Header:
         _check_matroska(file, size)
         return Header("webm" if b"webm" in head else "mkv")
     if magic == b"OggS":
-        _check_ogg(file, size)
-        return Header("ogg")
+        # A recorded radio stream is a chain of streams, each with its own serial number and clock.
+        one_stream = _last_ogg_page(file, size)[14:18] == head[14:18]
+        return Header("ogg", counted=one_stream and b"\x01vorbis" in head, seekable=one_stream)
     if head.startswith(b"version https://git-lfs"):
         raise ItemError("the file is a Git LFS pointer, not the media; run `git lfs pull`")
 
@@ -72,11 +74,11 @@ def _identify(file: BinaryIO, size: int) -> Header:
     _require(start, size)
     head = _read(file, start, 64)
     if head[:4] == b"fLaC":
-        return Header("flac")
+        return Header("flac", counted=True)
     if head[:1] == b"\xff" and head[1] & 0xF6 == 0xF0:
         return Header("aac")
     if head[:1] == b"\xff" and head[1] & 0xE6 == 0xE2:
-        _check_mp3(head, size)
+        _check_mp3(head, size, start)
         return Header("mp3")
     return Header(None)
 
@@ -109,7 +111,7 @@ def _wav(file: BinaryIO, size: int) -> Header:
     if encoding == _WAVE_EXTENSIBLE:
         (encoding,) = struct.unpack_from("<H", layout, 24)
     plain = encoding == _WAVE_PCM and bits in (8, 16, 24, 32) and 0 < block_bytes == channels * bits // 8
-    return Header("wav", Pcm(rate_hz, length // block_bytes / rate_hz) if plain else None, streamed)
+    return Header("wav", Pcm(rate_hz, length // block_bytes / rate_hz) if plain else None, not streamed)
 
 
 def _check_mp4(file: BinaryIO, size: int) -> None:
@@ -139,22 +141,23 @@ def _check_matroska(file: BinaryIO, size: int) -> None:
         _require(position, size)
 
 
-def _check_ogg(file: BinaryIO, size: int) -> None:
+def _last_ogg_page(file: BinaryIO, size: int) -> bytes:
     tail = _read(file, max(0, size - _LONGEST_OGG_PAGE), _LONGEST_OGG_PAGE)
-    if (start := tail.rfind(b"OggS\0")) >= 0:
-        page = tail[start:]
-        segments = page[26]
-        if 27 + segments + sum(page[27 : 27 + segments]) > len(page):
-            raise damaged("its last page is incomplete")
+    start = tail.rfind(b"OggS\0")
+    page = tail[start:]
+    if start < 0 or 27 + page[26] + sum(page[27 : 27 + page[26]]) > len(page):
+        raise damaged("its last page is incomplete")
+    return page
 
 
-def _check_mp3(first_frame: bytes, size: int) -> None:
+def _check_mp3(first_frame: bytes, size: int, tag_bytes: int) -> None:
     """Only an MP3 with a Xing or Info header declares a size."""
     start = max(first_frame.find(b"Xing"), first_frame.find(b"Info"))
     if start >= 0:
         flags, _frames, declared = struct.unpack_from(">III", first_frame, start + 4)
-        if flags & 0b11 == 0b11 and declared > size + _MP3_SLACK_BYTES:
-            _require(declared, size)
+        # Encoders disagree on whether the size includes the tags.
+        if flags & 0b11 == 0b11 and abs(declared - size) > _MP3_SLACK_BYTES:
+            _require(tag_bytes + declared, size, _MP3_SLACK_BYTES)
 
 
 def _skip_id3(file: BinaryIO) -> int:
@@ -164,8 +167,8 @@ def _skip_id3(file: BinaryIO) -> int:
     return position
 
 
-def _require(declared: int, size: int) -> None:
-    if declared > size:
+def _require(declared: int, size: int, slack: int = 0) -> None:
+    if declared > size + slack:
         raise damaged(f"it declares {declared:,} bytes and has {size:,}")
 
 
