@@ -1,1 +1,53 @@
-"""Earmark evaluates systems that listen."""
+"""Earmark evaluates systems that listen. The names in `__all__` are its whole public interface."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from earmark.version import VERSION as __version__  # noqa: N811
+
+if TYPE_CHECKING:
+    from earmark.api import list_benchmarks, load_run, run, run_all, score
+    from earmark.errors import EarmarkError, InputError, StoppedError
+    from earmark.runs.campaign import Skipped
+    from earmark.runs.result import Run
+    from earmark.scoring.choices import extract_choice
+    from earmark.types import Accepts, Audio, Counts, Decoding, Frames, MediaFile, Reply, Request, Score
+
+__all__ = [
+    "Accepts",
+    "Audio",
+    "Counts",
+    "Decoding",
+    "EarmarkError",
+    "Frames",
+    "InputError",
+    "MediaFile",
+    "Reply",
+    "Request",
+    "Run",
+    "Score",
+    "Skipped",
+    "StoppedError",
+    "__version__",
+    "extract_choice",
+    "list_benchmarks",
+    "load_run",
+    "run",
+    "run_all",
+    "score",
+]
+
+# Searched in order, cheapest first, when a name is first used.
+_HOMES = ("errors", "types", "scoring.choices", "api")
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for home in _HOMES:
+            if (found := getattr(import_module(f"earmark.{home}"), name, None)) is not None:
+                return found
+    raise AttributeError(f"module 'earmark' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

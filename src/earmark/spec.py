@@ -67,6 +67,10 @@ class Spec:
             raise self._bad(option, "a whole number")
         return None if number is None else int(number)
 
+    def unread(self) -> dict[str, str]:
+        """Take every option that nothing has read yet."""
+        return {name: self.text(name) or "" for name in sorted(set(self.options) - self._declared)}
+
     def reject_unread(self) -> None:
         unknown = sorted(set(self.options) - self._declared)
         if unknown:

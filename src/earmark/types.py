@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 
 from earmark.digest import digest
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 MediaKind = Literal["audio", "video", "silent_video"]
 State = Literal["scored", "unparsed", "refused", "failed"]
 Finish = Literal["stop", "length", "refused"]
+Asked = Literal["letter", "text"]
 
 ORIGINAL = "original"
 """The variant that leaves a request as the benchmark made it."""
@@ -162,6 +163,8 @@ class Request:
     item_id: str = ""
     choices: tuple[str, ...] = ()
     """The choices, in the order in which the prompt lists them."""
+    asks_for: Asked = "text"
+    """Whether the benchmark's prompt asks for a choice's letter or for its text."""
     language: str | None = None
     """The spoken language, where known, as a code such as `en`."""
     seed: int = 0
@@ -248,9 +251,6 @@ class Score:
     always_first: float | None = None
     """What always taking the first choice scores on the same items."""
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
 
 class Adapter(Protocol):
     """What every back end declares. Building one is cheap: no weights load and no request is made."""
@@ -290,3 +290,58 @@ class ServedModel(Adapter, Protocol):
 
 
 Model = LocalModel | ServedModel
+
+
+@dataclass(frozen=True, slots=True)
+class CodecTraits:
+    """What a codec or encoder can give. An axis that needs more is not applicable to it."""
+
+    rate_hz: int | None
+    """The rate at which it wants audio; None if it takes each clip at its own rate."""
+    reconstructs: bool = True
+    tokens: bool = False
+    embeddings: bool = False
+    longest_clip_s: float | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Reconstruction:
+    audio: Audio
+    """As the decoder gave it: any delay is still in it, and its length may differ from the input's."""
+    bits: float | None = None
+    """The size of the coded form, without container or headers; None if unknown."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Tokens:
+    ids: NDArray[np.int32] = field(repr=False)
+    """Of shape (frames, codebooks), from 0 to `codebook_size` - 1."""
+    codebook_size: int
+    frame_rate_hz: float
+
+
+class Codec(Protocol):
+    """A codec, tokenizer or encoder. Building one is cheap; only what `traits` promises is ever called.
+
+    Clips are given singly and unpadded, at `traits.rate_hz`. `name` is the clip's file name, for codecs
+    that look their output up instead of computing it.
+    """
+
+    @property
+    def traits(self) -> CodecTraits: ...
+
+    @property
+    def identity(self) -> Mapping[str, Any]:
+        """As JSON values, all that decides the output: library or weights, and settings."""
+
+    def load(self) -> Mapping[str, Any]:
+        """Get ready, and return what was chosen (device, library versions)."""
+
+    def reconstruct(self, audio: Audio, name: str = "") -> Reconstruction: ...
+
+    def tokenize(self, audio: Audio) -> Tokens: ...
+
+    def embed(self, audio: Audio, *, quantised: bool = True) -> NDArray[np.float32]:
+        """Of shape (frames, width). An encoder with no quantiser gives the same either way."""
+
+    def unload(self) -> None: ...

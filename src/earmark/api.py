@@ -1,0 +1,118 @@
+"""The functions behind `import earmark`. The command line calls these and adds only printing."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from earmark.benchmarks.catalog import all_benchmarks, all_suites, suite_members
+from earmark.errors import InputError
+from earmark.report.progress import show_progress
+from earmark.runs.campaign import Skipped, plan_all
+from earmark.runs.options import Options, PathLike
+from earmark.runs.result import Run
+from earmark.runs.runner import execute
+from earmark.runs.saved import score_again, score_file
+from earmark.runs.store import read_run
+from earmark.runs.targets import BenchmarkSource
+
+_RUN_OPTIONS = {option.name for option in fields(Options)}
+_FILE_OPTIONS = _RUN_OPTIONS - {"prompt", "media", "third_party_downloads"}
+_RESCORING_OPTIONS = {
+    "normaliser",
+    "judge",
+    "judge_prompt",
+    "align",
+    "gap",
+    "concurrency",
+    "allow_failed",
+    "progress",
+}
+
+
+def run(benchmark: BenchmarkSource, model: object, **options: Any) -> Run:
+    """Evaluate one model on one benchmark, reusing whatever an earlier call recorded.
+
+    `benchmark` is a name such as `"mmau"`, the path of a table, or a table's rows. `model` is a SPEC such as
+    `"hf:openai/whisper-tiny"`, or a function or object that turns a `Request` into text.
+
+    The options are the command line's: `out`, `data`, `limit`, `limit_per_task`, `where`, `columns`,
+    `prompt`, `normaliser`, `media`, `judge`, `judge_prompt`, `align`, `gap`, `concurrency`, `allow_failed`,
+    `third_party_downloads`, `fresh` and `seed`; and `progress=False` for silence.
+    """
+    if isinstance(benchmark, str) and suite_members(benchmark):
+        raise InputError(
+            f"{benchmark} stands for several runs. Use earmark.run_all([{benchmark!r}], [model])."
+        )
+    (result,) = run_all([benchmark], [model], **options)
+    assert isinstance(result, Run)  # only a suite's members are skipped
+    return result
+
+
+def run_all(
+    benchmarks: Sequence[BenchmarkSource], models: Sequence[object], **options: Any
+) -> Iterator[Run | Skipped]:
+    """Evaluate each model on each benchmark or suite, yielding each run as it ends.
+
+    All are checked by this call, before the first request. Members of a suite whose data cannot be had come
+    first, as `Skipped`.
+    """
+    if isinstance(benchmarks, str) or isinstance(models, str):
+        raise InputError("run_all takes a list of benchmarks and a list of models.")
+    settings = _options(options, _RUN_OPTIONS, "a run")
+    plans, skipped = plan_all(benchmarks, models, settings)
+
+    def results() -> Iterator[Run | Skipped]:
+        yield from skipped
+        while plans:
+            plan = plans.pop(0)  # a finished run's items need not stay in memory
+            with show_progress(plan.manifest.benchmark, shown=settings.progress) as progress:
+                result = execute(plan, progress)
+            yield result
+
+    return results()
+
+
+def score(
+    target: BenchmarkSource | Run,
+    file: PathLike | None = None,
+    *,
+    reply_key: str | None = None,
+    **options: Any,
+) -> Run:
+    """Score without the model: `score(run)` again, or `score(benchmark, file)` for another tool's replies.
+
+    `judge` and `align` add a second model's verdicts to the run, beside any that it has.
+    """
+    if file is not None and not isinstance(target, Run):
+        settings = _options(options, _FILE_OPTIONS, "scoring a file")
+        with show_progress(str(file), shown=settings.progress) as progress:
+            return score_file(target, Path(file), reply_key, settings, progress)
+    folder = target.folder if isinstance(target, Run) else target
+    if file is not None or reply_key is not None or not isinstance(folder, str | Path):
+        raise InputError("Give either a run alone, or a benchmark and a file of replies.")
+    settings = _options(options, _RESCORING_OPTIONS, "scoring a run again")
+    with show_progress(str(folder), shown=settings.progress) as progress:
+        return score_again(Path(folder), settings, progress)
+
+
+def load_run(folder: PathLike) -> Run:
+    """Open a stored run. It needs no data, model or cache."""
+    return Run(read_run(Path(folder)))
+
+
+def list_benchmarks() -> dict[str, str]:
+    """Every name that `run` or `run_all` takes, with a line on what it is."""
+    suites = {
+        name: ", ".join(member.rpartition("/")[2] for member in members)
+        for name, members in all_suites().items()
+    }
+    return {benchmark.name: benchmark.summary for benchmark in all_benchmarks()} | suites
+
+
+def _options(given: dict[str, Any], allowed: set[str], job: str) -> Options:
+    if unknown := sorted(set(given) - allowed):
+        raise InputError(
+            f"{', '.join(unknown)}: not an option of {job}. Its options: {', '.join(sorted(allowed))}."
+        )
+    return Options(**given)

@@ -1,0 +1,29 @@
+"""Forty questions that ship with the package, to try a model in a minute."""
+
+from pathlib import Path
+
+from earmark.benchmarks.benchmark import Benchmark, Dataset, Wanted
+from earmark.benchmarks.own_table import read_own_table
+from earmark.benchmarks.table_tasks import MULTIPLE_CHOICE
+from earmark.scoring.accuracy import CHOICE_ACCURACY
+from earmark.scoring.tally import Grouping
+from earmark.types import Decoding
+
+
+def _load(wanted: Wanted) -> Dataset:
+    folder = wanted.local or Path(__file__).with_name("starter_data")
+    return Dataset(read_own_table(folder / "items.jsonl").items)
+
+
+STARTER = Benchmark(
+    name="starter",
+    summary="40 questions on speech, sounds and pitch; ships with Earmark",
+    load=_load,
+    prompt=MULTIPLE_CHOICE,
+    rules=(CHOICE_ACCURACY,),
+    decoding=Decoding(max_tokens=1024),
+    grouping=Grouping(("domain",)),
+    task_tag="domain",
+)
+
+BENCHMARKS = (STARTER,)

@@ -1,0 +1,33 @@
+"""The command line: one module for each command. They import the API only when run, to start quickly."""
+
+from typing import Annotated
+
+import typer
+
+from earmark.cli import export, listing, run, score
+from earmark.version import VERSION
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command("run", no_args_is_help=True)(run.run)
+app.command("score", no_args_is_help=True)(score.score)
+app.command("export", no_args_is_help=True)(export.export)
+app.command("list")(listing.list_names)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"earmark {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _earmark(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Evaluate systems that listen. Start with: earmark run starter --model baseline:random"""
+
+
+def main() -> None:
+    app(prog_name="earmark")

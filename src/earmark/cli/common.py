@@ -1,0 +1,61 @@
+"""Options that several commands share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from earmark.errors import InputError
+
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where runs are kept.  [default: runs]")]
+Data = Annotated[Path | None, typer.Option(metavar="PATH", help="A local copy of the benchmark's data.")]
+Limit = Annotated[int | None, typer.Option(metavar="N", help="A seeded, stratified sample of N items.")]
+LimitPerTask = Annotated[int | None, typer.Option(metavar="N", help="At most N items of each task.")]
+Where = Annotated[
+    list[str] | None, typer.Option(metavar="TAG=VALUE", help="Keep only such items. Repeatable.")
+]
+Column = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ROLE=NAME", help="Which column of your table plays a role. Repeatable."),
+]
+Normaliser = Annotated[
+    str | None, typer.Option(metavar="NAME", help="english, unicode or none.  [default: by language]")
+]
+Judge = Annotated[str | None, typer.Option(metavar="SPEC", help="The model that grades open replies.")]
+JudgePrompt = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own prompt for the judge.")]
+Align = Annotated[
+    str | None, typer.Option(metavar="SPEC", help="A model that maps unparsed replies to a choice.")
+]
+Gap = Annotated[list[str] | None, typer.Option(metavar="TAG", help="Test a tag's groups against each other.")]
+Concurrency = Annotated[
+    int | None, typer.Option(metavar="N", help="Most requests in flight.  [default: adapts, up to 32]")
+]
+AllowFailed = Annotated[int, typer.Option(metavar="N", help="Failed items that still give exit status 0.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Reuse nothing. Earlier records are set aside.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="For samples and sampling.  [default: 0]")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """Only the options that the user set, so that the defaults live in the API alone."""
+    return {
+        name: value for name, value in options.items() if value not in (None, {}, []) and value is not False
+    }
+
+
+def parse_where(pairs: Sequence[str] | None) -> dict[str, list[str]]:
+    where: dict[str, list[str]] = {}
+    for tag, value in _split(pairs, "--where", "TAG=VALUE"):
+        where.setdefault(tag, []).append(value)
+    return where
+
+
+def parse_columns(pairs: Sequence[str] | None) -> dict[str, str]:
+    return dict(_split(pairs, "--column", "ROLE=NAME"))
+
+
+def _split(pairs: Sequence[str] | None, option: str, form: str) -> list[tuple[str, str]]:
+    if bad := [pair for pair in pairs or () if "=" not in pair]:
+        raise InputError(f'{option} takes {form}, not "{bad[0]}".')
+    return [(name.strip(), value.strip()) for name, _, value in (pair.partition("=") for pair in pairs or ())]

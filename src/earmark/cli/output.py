@@ -1,0 +1,100 @@
+"""What commands print, and the status that they end with."""
+
+import os
+import shlex
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from enum import IntEnum
+from typing import TYPE_CHECKING
+
+import typer
+
+from earmark.errors import EarmarkError, InputError
+from earmark.report.text import inert, remarks_on
+
+if TYPE_CHECKING:
+    from earmark.runs.campaign import Skipped
+    from earmark.runs.result import Run
+
+
+class Status(IntEnum):
+    STOPPED = 1
+    BAD_INPUT = 2
+    INCOMPLETE = 3
+    INTERRUPTED = 130
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    try:
+        yield
+    except EarmarkError as error:
+        bad_input = isinstance(error, InputError)
+        warn(f"{'Error' if bad_input else 'Stopped'}: {error}")
+        raise typer.Exit(Status.BAD_INPUT if bad_input else Status.STOPPED) from None
+    except KeyboardInterrupt:
+        warn("Interrupted. What was done is saved; the same command goes on from here.")
+        raise typer.Exit(Status.INTERRUPTED) from None
+
+
+@contextmanager
+def keeping_stdout_clean() -> Iterator[None]:
+    """Send what a model prints, from Python or native code, to standard error."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
+def warn(text: str) -> None:
+    print(inert(text), file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    import json
+
+    print(json.dumps(value, allow_nan=False), flush=True)
+
+
+def print_results(results: "Iterable[Run | Skipped]", *, as_json: bool, allow_failed: int) -> None:
+    """Print each run as it ends, and exit with status 3 if any is incomplete."""
+    from earmark.runs.campaign import Skipped
+
+    waiting, skipped, folders, complete = iter(results), [], [], True
+    while True:
+        with keeping_stdout_clean():
+            result = next(waiting, None)
+        if result is None:
+            break
+        if isinstance(result, Skipped):
+            skipped.append(result)
+            warn(f"Skipping {result.benchmark}: {result.reason}")
+            continue
+        complete &= len(result.failures) <= allow_failed
+        folders.append(shlex.quote(str(result.folder)))
+        _print_run(result, as_json)
+    if skipped:
+        warn(f"Skipped, for the reasons above: {', '.join(entry.benchmark for entry in skipped)}")
+    if folders and not as_json:
+        print("\nNext, read each reply and its mark:")
+        print(f"  earmark export {folders[-1]} --format csv --to replies.csv")
+    if skipped or not complete:
+        raise typer.Exit(Status.INCOMPLETE)
+
+
+def _print_run(run: "Run", as_json: bool) -> None:
+    if as_json:
+        print_json(run.to_json())
+        for remark in remarks_on(run):
+            warn(remark)
+    else:
+        from earmark.report.terminal import open_console, print_run
+
+        print_run(open_console(), run)

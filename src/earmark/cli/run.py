@@ -1,0 +1,70 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import earmark
+from earmark.cli import common
+from earmark.cli.output import keeping_stdout_clean, print_results, reporting_errors
+from earmark.errors import InputError
+
+
+def run(
+    benchmarks: Annotated[
+        list[str],
+        typer.Argument(metavar="BENCHMARK...", help="A name from `earmark list`, or your own table."),
+    ],
+    model: Annotated[
+        list[str] | None, typer.Option(metavar="SPEC", help="Such as hf:openai/whisper-tiny. Repeatable.")
+    ] = None,
+    judge: common.Judge = None,
+    judge_prompt: common.JudgePrompt = None,
+    align: common.Align = None,
+    data: common.Data = None,
+    out: common.Out = None,
+    limit: common.Limit = None,
+    limit_per_task: common.LimitPerTask = None,
+    where: common.Where = None,
+    column: common.Column = None,
+    prompt: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own prompt template.")] = None,
+    normaliser: common.Normaliser = None,
+    media: Annotated[
+        str | None, typer.Option(metavar="audio|video|both", help="What to send of a video.  [default: both]")
+    ] = None,
+    gap: common.Gap = None,
+    concurrency: common.Concurrency = None,
+    allow_failed: common.AllowFailed = 0,
+    third_party_downloads: Annotated[
+        bool, typer.Option("--third-party-downloads", help="Fetch clips from hosts that a data set links to.")
+    ] = False,
+    fresh: common.Fresh = False,
+    seed: common.Seed = None,
+    as_json: common.Json = False,
+) -> None:
+    """Evaluate models on benchmarks. The same command resumes."""
+    with reporting_errors():
+        if not model:
+            raise InputError("Name a model with --model SPEC. `earmark list` shows the kinds.")
+        options = common.given(
+            judge=judge,
+            judge_prompt=judge_prompt,
+            align=align,
+            data=data,
+            out=out,
+            limit=limit,
+            limit_per_task=limit_per_task,
+            where=common.parse_where(where),
+            columns=common.parse_columns(column),
+            prompt=prompt,
+            normaliser=normaliser,
+            media=media,
+            gap=gap,
+            concurrency=concurrency,
+            allow_failed=allow_failed,
+            third_party_downloads=third_party_downloads,
+            fresh=fresh,
+            seed=seed,
+        )
+        with keeping_stdout_clean():
+            results = earmark.run_all(benchmarks, model, **options)
+        print_results(results, as_json=as_json, allow_failed=allow_failed)

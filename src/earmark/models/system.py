@@ -1,0 +1,149 @@
+"""From a SPEC to a system: an adapter with the options that every back end shares."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal
+
+from earmark.digest import digest
+from earmark.errors import InputError
+from earmark.spec import Spec, parse_spec, split_cascade
+from earmark.types import Accepts, Decoding, Model
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+SCHEMES = {
+    "openai": "NAME or NAME@URL: OpenAI, or any compatible server",
+    "gemini": "NAME: Gemini",
+    "hf": "ID, ID@REVISION or FOLDER: a local transformers model",
+    "python": "FILE.py:NAME: your own function or class",
+    "baseline": "first or random: what no listening at all scores",
+}
+_DEFAULT_RETRIES = 7
+_SECRET_OPTION = re.compile(r"(^|_)(key|apikey|token|secret|password)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class System:
+    """What answers: one model, or a cascade in which `transcriber` listens first."""
+
+    label: str
+    spec: str
+    model: Model
+    accepts: Accepts
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    """Decoding settings that replace the benchmark's."""
+    long_audio: Literal["cut", "fail"] = "cut"
+    retries: int = _DEFAULT_RETRIES
+    size: str | None = None
+    transcriber: "System | None" = None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all that makes this model's replies what they are, the request aside."""
+        accepts = self.accepts
+        hearing = [accepts.rate_hz, accepts.frames, accepts.longest_clip_s, self.long_audio]
+        return digest(dict(self.model.identity), hearing)
+
+    def decoding(self, protocol: Decoding) -> Decoding:
+        return replace(protocol, **self.overrides)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "name": self.label,
+            "spec": self.spec,
+            "size": self.size,
+            "fingerprint": self.fingerprint,
+            "identity": _without_secrets(self.model.identity),
+            "overrides": dict(self.overrides),
+            "transcriber": self.transcriber.describe() if self.transcriber else None,
+        }
+
+
+def open_system(model: object) -> System:
+    """Build a system from a SPEC or a live object. No weights load and no request is made."""
+    if not isinstance(model, str):
+        from earmark.models.python import adapt_live
+
+        name, adapter = adapt_live(model)
+        return System(label=name, spec=name, model=adapter, accepts=adapter.accepts)
+    halves = split_cascade(model, [*SCHEMES, *registered_schemes()]) if "+" in model else [model]
+    if len(halves) > 2:
+        raise InputError("A cascade has two halves, ASR+LM: the first transcribes and the second answers.")
+    specs = [parse_spec(half) for half in halves]
+    *first, last = [_open_one(spec) for spec in specs]
+    if not first:
+        return last
+    label = specs[1].options.get("name") or f"{first[0].label}+{last.label}"
+    return replace(last, label=label, spec=f"{first[0].spec}+{last.spec}", transcriber=first[0])
+
+
+def registered_schemes() -> "dict[str, EntryPoint]":
+    from importlib.metadata import entry_points
+
+    return {entry.name: entry for entry in entry_points(group="earmark.models")}
+
+
+def _open_one(spec: Spec) -> System:
+    # These are read first, so that a user's class gets only the options that are left.
+    label = spec.text("name") or (f"{spec.scheme}:{spec.name}" if "://" in spec.target else str(spec))
+    decoding = {
+        "max_tokens": spec.integer("max_tokens"),
+        "temperature": spec.number("temperature"),
+        "reasoning": spec.text("reasoning"),
+    }
+    size, retries = spec.text("size"), spec.integer("retries", minimum=0)
+    long_audio, longest_clip_s = (
+        spec.choice("long_audio", ("cut", "fail")),
+        spec.number("longest_clip_s", 0.1),
+    )
+    model = _build(spec)
+    spec.reject_unread()
+    limits = [limit for limit in (longest_clip_s, model.accepts.longest_clip_s) if limit is not None]
+    return System(
+        label=label,
+        spec=",".join(
+            [str(spec), *(f"{key}={value}" for key, value in _without_secrets(spec.options).items())]
+        ),
+        model=model,
+        accepts=replace(model.accepts, longest_clip_s=min(limits, default=None)),
+        overrides={setting: value for setting, value in decoding.items() if value is not None},
+        long_audio="fail" if long_audio == "fail" else "cut",
+        retries=_DEFAULT_RETRIES if retries is None else retries,
+        size=size,
+    )
+
+
+def _build(spec: Spec) -> Model:
+    if spec.scheme in SCHEMES:
+        if not spec.name:
+            raise InputError(
+                f"{spec.scheme}: the model's name is missing. Write {spec.scheme}:{SCHEMES[spec.scheme]}."
+            )
+        model: Model = import_module(f"earmark.models.{spec.scheme}").build(spec)
+        return model
+    registered = registered_schemes()
+    if spec.scheme not in registered:
+        schemes = ", ".join(f"{scheme}:" for scheme in [*SCHEMES, *registered])
+        raise InputError(
+            f'"{spec.scheme}" names no kind of model. A SPEC starts with one of {schemes}, '
+            "as in hf:openai/whisper-tiny."
+        )
+    from earmark.models.python import build_registered
+
+    return build_registered(spec, registered[spec.scheme])
+
+
+def _without_secrets(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A user's own class may take a key as an option; it must not reach a run folder."""
+    return {
+        name: "(hidden)"
+        if _SECRET_OPTION.search(name)
+        else _without_secrets(value)
+        if isinstance(value, Mapping)
+        else value
+        for name, value in values.items()
+    }

@@ -1,0 +1,61 @@
+"""Importing a user's Python file, fingerprinting its source and reporting its errors."""
+
+import ast
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+
+from earmark.digest import digest, digest_file
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def import_file(path: Path) -> ModuleType:
+    """Run the file as a module that can import its neighbours, as `python FILE.py` could."""
+    if str(path.parent) not in sys.path:
+        sys.path.insert(0, str(path.parent))
+    module = ModuleType(f"earmark_user_{digest(str(path))[:8]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    # Compiled from source: cached bytecode can be stale after a quick edit, and the fingerprint would lie.
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module
+
+
+def source_digest(path: Path) -> str:
+    """A hash of the file and of the files beside it that it imports, however indirectly."""
+    found, waiting = {path}, [path]
+    while waiting:
+        new = _imported_files(waiting.pop(), path.parent) - found
+        found |= new
+        waiting += new
+    return digest([digest_file(file) for file in sorted(found)])
+
+
+def _imported_files(file: Path, root: Path) -> set[Path]:
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError):
+        return set()
+    stems: list[Path] = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            stems += [root.joinpath(*alias.name.split(".")) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.level <= len(file.parents):
+            base = (file.parents[node.level - 1] if node.level else root).joinpath(
+                *(node.module or "").split(".")
+            )
+            stems += [base, *(base / alias.name for alias in node.names)]
+    candidates = (path for stem in stems for path in (Path(f"{stem}.py"), stem / "__init__.py"))
+    return {path for path in candidates if path.is_file()}
+
+
+def describe_exception(error: BaseException) -> str:
+    """One line: the error, and the first place outside Earmark that it passed through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(_PACKAGE)]
+    theirs = [frame for frame in theirs if Path(frame.filename).name != "contextlib.py"]
+    own_file = [frame for frame in theirs if frame.filename == theirs[0].filename]
+    place = f" ({Path(own_file[-1].filename).name}, line {own_file[-1].lineno})" if own_file else ""
+    return f"{type(error).__name__}: {error}{place}"

@@ -1,0 +1,117 @@
+"""A run's items in files that other tools read."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from earmark.benchmarks.benchmark import Answered
+from earmark.errors import InputError
+from earmark.runs.formats import to_json
+from earmark.runs.jobs import TRANSCRIPT
+from earmark.runs.marking import answer_record, answers_of, benchmark_of, verdicts_by_judge
+from earmark.runs.store import ITEMS, MANIFEST, RECORDS, StoredRun
+from earmark.scoring.tally import Sheet
+from earmark.types import ORIGINAL
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
+
+def item_rows(run: StoredRun, sheets: Sequence[Sheet]) -> Iterator[dict[str, Any]]:
+    for position, (item, answer) in enumerate(zip(run.items, answers_of(run), strict=True)):
+        record = answer_record(run, item)
+        reply = record.reply if record else None
+        stages = (f"{TRANSCRIPT}/{number + 1}" for number in range(len(item.clips)))
+        heard = (run.records.get((item.id, ORIGINAL, stage)) for stage in stages)
+        transcribed = [found for found in heard if found and found.reply and found.basis == item.fingerprint]
+        headline = sheets[0].marked[position][1]
+        yield {
+            "id": item.id,
+            "state": headline.state,
+            "media": [str(clip) for clip in item.clips],
+            "question": item.question,
+            "choices": list(item.choices),
+            "references": list(item.references),
+            "prompt": record.prompt if record else None,
+            "transcripts": [found.reply.text for found in transcribed if found.reply],
+            "reply": reply.text if reply else None,
+            "finish": reply.finish if reply else None,
+            "error": headline.read if headline.state == "failed" else None,
+            "latency_s": record.latency_s if record else None,
+            "sent": [
+                {name: value for name, value in clip.items() if name != "stamp"}
+                for found in (*transcribed, record)
+                for clip in (found.media if found else ())
+            ],
+            "tags": dict(item.tags),
+            "marks": {_title(sheet): _mark_fields(sheet, position) for sheet in sheets},
+            "verdicts": {} if isinstance(answer, str) else verdicts_by_judge(run, answer),
+        }
+
+
+def _title(sheet: Sheet) -> str:
+    return ".".join(filter(None, (sheet.rule.metric, sheet.rule.name, sheet.judge)))
+
+
+def _mark_fields(sheet: Sheet, position: int) -> dict[str, Any]:
+    item, mark = sheet.marked[position]
+    scorable = (
+        mark.weight and sheet.rule.from_counts is None and (item.references or sheet.rule.needs == "judge")
+    )
+    value = mark.value / mark.weight if scorable else None
+    return {"state": mark.state, "read": mark.read, "value": value, "weight": mark.weight}
+
+
+def export(run: StoredRun, sheets: Sequence[Sheet], format: str, to: Path) -> Path:
+    benchmark = benchmark_of(run)
+    upstream = benchmark.file_format
+    if format == "jsonl":
+        content = b"".join(map(to_json, item_rows(run, sheets)))
+    elif format == "csv":
+        content = _csv(item_rows(run, sheets))
+    elif upstream is not None and format == upstream.name:
+        records = ((item, answer_record(run, item)) for item in run.items)
+        content = upstream.write(
+            [Answered(item, *((r.prompt, r.reply) if r else (None, None))) for item, r in records]
+        )
+    else:
+        offered = ", ".join(["jsonl", "csv", *([upstream.name] if upstream else [])])
+        raise InputError(f'A run of {benchmark.name} cannot be written as "{format}". Use one of: {offered}.')
+    if to.name in (MANIFEST, ITEMS, RECORDS) and (to.parent / MANIFEST).exists():
+        raise InputError(f"{to} is part of a run. Export to another path.")
+    try:
+        to.parent.mkdir(parents=True, exist_ok=True)
+        to.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"Cannot write {to}: {error.strerror}. Give --to the path of a file.") from error
+    return to
+
+
+def _csv(rows: Iterable[Mapping[str, Any]]) -> bytes:
+    flat = [dict(_flatten(row)) for row in rows]
+    columns = list(dict.fromkeys(column for row in flat for column in row))
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(columns)
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in flat)
+    return text.getvalue().encode("utf-8-sig", errors="replace")  # without the mark, Excel misreads UTF-8
+
+
+def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, list):
+        return to_json(value).decode().strip() if value else ""
+    # A spreadsheet would run a reply such as "=HYPERLINK(...)".
+    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
+        return "'" + value
+    return value

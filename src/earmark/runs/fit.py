@@ -1,0 +1,51 @@
+"""Refuse, before the first request, a model that cannot take what the items hold."""
+
+from collections.abc import Collection
+
+from earmark.benchmarks.benchmark import Benchmark
+from earmark.errors import InputError
+from earmark.models.system import System
+from earmark.types import MediaKind
+
+
+def check_fit(system: System, benchmark: Benchmark, kinds: Collection[MediaKind]) -> None:
+    listener = system.transcriber or system
+    has_sound, has_pictures = bool({"audio", "video"} & {*kinds}), bool({"video", "silent_video"} & {*kinds})
+    sees = bool(system.accepts.frames or system.accepts.video_formats)
+    if system.transcriber and not system.accepts.text:
+        raise InputError(
+            f"{system.spec}: a cascade's second half answers in text, so it cannot be a recogniser."
+        )
+    if not system.accepts.text and not benchmark.transcription:
+        raise InputError(
+            f"{system.label} only transcribes, and {benchmark.name} asks questions. Put a language model "
+            f'after it: --model "{system.spec}+hf:google/flan-t5-base".'
+        )
+    if has_sound and not listener.accepts.audio:
+        if sees and "audio" not in kinds:
+            mend = "To test it on the pictures alone, add --media video."
+        elif system.transcriber:
+            mend = "A cascade's first half transcribes: write ASR+LM."
+        else:
+            mend = f'Put a recogniser before it: --model "hf:openai/whisper-base+{system.spec}".'
+        raise _refusal(
+            f"{listener.label} cannot hear, and {benchmark.name} has sound.",
+            listener.model.mend("audio"),
+            mend,
+        )
+    if has_pictures and not sees:
+        mend = "To test it on the sound alone, " + ("add" if "video" in kinds else "use") + " --media audio."
+        raise _refusal(
+            f"{system.label} cannot see, and {benchmark.name} has video.", system.model.mend("video"), mend
+        )
+
+
+def check_reviewer(system: System, option: str) -> None:
+    if system.transcriber or not system.accepts.text:
+        raise InputError(
+            f"{option}: {system.label} listens, but this job is to read text. Name a language model."
+        )
+
+
+def _refusal(*sentences: str | None) -> InputError:
+    return InputError(" ".join(filter(None, sentences)))

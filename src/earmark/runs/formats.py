@@ -1,0 +1,117 @@
+"""The stored form of a run: its manifest, items and records as JSON.
+
+Every later release must read what is written here. To change it, raise `FORMAT_VERSION`, migrate older
+versions while reading, and add a stored sample to the tests.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+import orjson
+
+from earmark.types import Clip, Item, Record, Reply
+
+FORMAT_VERSION = 1
+
+
+@dataclass(kw_only=True)
+class Manifest:
+    format: int = FORMAT_VERSION
+    benchmark: str
+    table: dict[str, Any] | None = None
+    """The `TableLayout` of a user's own table."""
+    system: dict[str, Any]
+    settings: dict[str, Any]
+    data: dict[str, Any]
+    """The source's `revision`, the `fingerprint` of the items, and how many were `available`."""
+    reviewers: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Each judge and aligner, by the id that its records carry in their stage."""
+    normaliser: str | None = None
+    gap_tags: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    loaded: dict[str, Any] = field(default_factory=dict)
+    """By stage, what a local model chose as it loaded: device, dtype, library versions."""
+    versions: dict[str, str] = field(default_factory=dict)
+    created: str = ""
+
+
+def manifest_bytes(manifest: Manifest) -> bytes:
+    return to_json(asdict(manifest), orjson.OPT_INDENT_2)
+
+
+def parse_manifest(stored: Mapping[str, Any]) -> Manifest:
+    return Manifest(**_known(Manifest, stored))
+
+
+def item_line(item: Item) -> bytes:
+    parts = [part if isinstance(part, str) else _clip_json(part) for part in item.parts]
+    return to_json({**_present(item), "id": item.id, "parts": parts, "fingerprint": item.fingerprint})
+
+
+def parse_item(line: bytes) -> Item:
+    stored = orjson.loads(line)
+    return Item(
+        **{
+            **_known(Item, stored),
+            "parts": tuple(part if isinstance(part, str) else _parse_clip(part) for part in stored["parts"]),
+            "choices": tuple(stored.get("choices", ())),
+            "references": tuple(stored.get("references", ())),
+        }
+    )
+
+
+def record_line(record: Record) -> bytes:
+    stored = _present(record)
+    if record.reply is not None:
+        stored["reply"] = _present(record.reply)
+    return to_json(stored)
+
+
+def parse_record(line: bytes) -> Record:
+    """Raises ValueError for a line that is no whole record."""
+    try:
+        stored = _known(Record, orjson.loads(line))
+        reply = Reply(**_known(Reply, stored["reply"])) if "reply" in stored else None
+        record = Record(**{**stored, "reply": reply, "media": tuple(map(dict, stored.get("media", ())))})
+    except (TypeError, AttributeError) as error:
+        raise ValueError(str(error)) from error
+    texts = (record.item, record.variant, record.stage, record.basis, reply.text if reply else record.error)
+    if not all(isinstance(text, str) for text in texts):
+        raise ValueError("a field is missing or is not text")
+    return record
+
+
+def to_json(value: Any, option: int = 0) -> bytes:
+    """One JSON document and a newline, whatever a model put into the value."""
+    option |= orjson.OPT_APPEND_NEWLINE | orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY
+    try:
+        return orjson.dumps(value, default=_plain, option=option)
+    except orjson.JSONEncodeError:  # half a surrogate pair, or an integer past 64 bits
+        import json
+
+        text = json.dumps(value, default=_plain, ensure_ascii=False, skipkeys=True)
+        return text.encode(errors="replace") + b"\n"
+
+
+def _plain(value: object) -> object:
+    return dict(value) if isinstance(value, Mapping) else str(value)
+
+
+def _clip_json(clip: Clip) -> dict[str, Any]:
+    stored = {name: value for name, value in _present(clip).items() if name != "data"}
+    return {name: _clip_json(value) if isinstance(value, Clip) else value for name, value in stored.items()}
+
+
+def _parse_clip(stored: Mapping[str, Any]) -> Clip:
+    forms = {name: _parse_clip(stored[name]) for name in ("sound", "picture") if name in stored}
+    return Clip(**{**_known(Clip, stored), **forms})
+
+
+def _present(value: Item | Clip | Record | Reply) -> dict[str, Any]:
+    pairs = ((name, getattr(value, name)) for name in value.__dataclass_fields__)
+    return {name: held for name, held in pairs if held is not None and held != () and held != {}}
+
+
+def _known(kind: Any, stored: Mapping[str, Any]) -> dict[str, Any]:
+    return {entry.name: stored[entry.name] for entry in fields(kind) if entry.name in stored}

@@ -1,0 +1,114 @@
+"""What each stage asks of a model: transcribe, answer, then perhaps judge or align."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from earmark.benchmarks.benchmark import Review
+from earmark.benchmarks.prompts import TRANSCRIBE, fill, join_text
+from earmark.digest import digest, seed_from
+from earmark.models.system import System
+from earmark.runs.memory import ANSWER
+from earmark.runs.store import RecordKey
+from earmark.runs.variants import picture_of, sound_of
+from earmark.scoring.rules import Answer
+from earmark.types import ORIGINAL, Clip, Decoding, Item, Record, Request
+
+TRANSCRIPT = "transcribe"
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """A request whose clips are still only described."""
+
+    stage: str
+    basis: str
+    parts: tuple[str | Clip, ...]
+    request: Request
+    """All of the request but its parts."""
+    variant: str = ORIGINAL
+    readable: Callable[[str], bool] | None = None
+    reminder: str = ""
+    """Added to the prompt on a second try. It is the same question, so the request's hash leaves it out."""
+
+    @property
+    def clips(self) -> list[Clip]:
+        return [part for part in self.parts if isinstance(part, Clip)]
+
+    @property
+    def key(self) -> RecordKey:
+        return self.request.item_id, self.variant, self.stage
+
+    def failure(self, reason: str) -> Record:
+        return Record(*self.key, self.basis, error=reason)
+
+
+def answer_job(item: Item, parts: tuple[str | Clip, ...], shape: Request, system: System, seed: int) -> Job:
+    request = Request(
+        (),
+        decoding=shape.decoding,
+        item_id=item.id,
+        choices=item.choices,
+        asks_for=shape.asks_for,
+        language=item.language,
+        seed=seed_from(seed, item.id),
+    )
+    if not system.accepts.text:  # a recogniser on a transcription task needs no instruction
+        parts = tuple(part for part in parts if isinstance(part, Clip))
+    return Job(ANSWER, item.fingerprint, parts, request)
+
+
+def transcript_jobs(job: Job, transcriber: System) -> list[Job]:
+    """One job for each clip with sound in a job, in order."""
+    request = Request(
+        (), transcriber.decoding(Decoding()), item_id=job.request.item_id, language=job.request.language
+    )
+    instruction = (TRANSCRIBE,) if transcriber.accepts.text else ()
+    heard = [sound_of(clip) for clip in job.clips if clip.kind != "silent_video"]
+    return [
+        Job(f"{TRANSCRIPT}/{number}", job.basis, (clip, *instruction), request, job.variant)
+        for number, clip in enumerate(heard, 1)
+    ]
+
+
+def with_transcripts(job: Job, transcriber: System, records: Mapping[RecordKey, Record]) -> Job | Record:
+    """The job with each clip's sound replaced by its words, or the outcome if they could not be had."""
+    words = []
+    for asked in transcript_jobs(job, transcriber):
+        record = records[asked.key]
+        if record.reply is None:
+            return job.failure(f"no transcript: {record.error}")
+        if record.reply.finish == "refused":
+            return Record(*job.key, job.basis, reply=replace(record.reply, usage={}))
+        words.append(record.reply.text.strip())
+    transcripts = iter(words)
+    pieces: list[str | Clip] = []
+    for part in job.parts:
+        if isinstance(part, str) or part.kind == "silent_video":
+            pieces.append(part)
+            continue
+        if part.kind == "video":
+            pieces.append(picture_of(part))
+        pieces.append(f'Transcript of the audio: "{next(transcripts)}"')
+    return replace(job, parts=join_text(pieces))
+
+
+def review_stage(review: Review, reviewer_id: str, question: str) -> str:
+    return f"{review.stage}/{reviewer_id}/{question}"
+
+
+def review_basis(answer: Answer) -> str:
+    return digest(answer.item.fingerprint, answer.text)[:16]
+
+
+def review_jobs(answers: Sequence[Answer], review: Review, reviewer_id: str, system: System) -> Iterator[Job]:
+    decoding = system.decoding(review.decoding)
+    for answer in answers:
+        for question, values in review.questions(answer).items():
+            yield Job(
+                review_stage(review, reviewer_id, question),
+                review_basis(answer),
+                (fill(review.prompt, values),),
+                Request((), decoding, item_id=answer.item.id),
+                readable=partial(review.readable, answer.item),
+            )

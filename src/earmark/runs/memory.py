@@ -1,0 +1,66 @@
+"""What earlier work can be reused: replies by the hash of their request, media hashes by file stamp."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from earmark.errors import InputError
+from earmark.models.system import System
+from earmark.runs.formats import Manifest
+from earmark.runs.store import find_runs, read_manifest, read_records
+from earmark.types import Record
+
+ANSWER = "answer"
+
+
+@dataclass
+class Memory:
+    replies: dict[str, Record] = field(default_factory=dict)
+    failed: set[tuple[str, str]] = field(default_factory=set)
+    """The item and stage of requests that a model failed on before."""
+    media_hashes: dict[str, str] = field(default_factory=dict)
+
+    def learn(self, records: Iterable[Record]) -> None:
+        for record in records:
+            self.media_hashes.update(
+                (clip["stamp"], clip["hash"]) for clip in record.media if "stamp" in clip
+            )
+            if record.request is None:
+                continue
+            if record.error is None:
+                self.replies[record.request] = record
+            else:
+                self.failed.add((record.item, record.stage))
+
+
+def remember(folder: Path, out: Path, stage: str, system: System, *, fresh: bool) -> Memory:
+    """Gather one stage's outcomes from this run and its neighbours.
+
+    Transcripts and verdicts come from any run under `out`. Answers come only from the same system on the
+    same benchmark, that is, from another selection of the same items.
+    """
+    memory = Memory()
+    if fresh:
+        return memory
+    if stage == ANSWER:
+        neighbours = [run for run in find_runs(folder.parent) if run.parent == folder.parent]
+    else:
+        neighbours = list(find_runs(out))
+    for run in [*sorted(run for run in neighbours if run != folder and _used(run, stage, system)), folder]:
+        memory.learn(record for record in read_records(run) if record.stage.partition("/")[0] == stage)
+    return memory
+
+
+def _used(run: Path, stage: str, system: System) -> bool:
+    with suppress(InputError, OSError):  # another run's damage is no reason to stop this one
+        return _lists(read_manifest(run), stage, system)
+    return False
+
+
+def _lists(manifest: Manifest, stage: str, system: System) -> bool:
+    if stage == ANSWER:
+        mine = manifest.system
+        return bool(mine.get("fingerprint") == system.fingerprint and mine.get("name") == system.label)
+    helpers = [manifest.system.get("transcriber") or {}, *manifest.reviewers.values()]
+    return any(helper.get("fingerprint") == system.fingerprint for helper in helpers)

@@ -1,0 +1,63 @@
+"""The options of a run, shared by the command line and the Python API."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from earmark.errors import InputError
+from earmark.scoring.normalisers import check_normaliser
+
+PathLike = str | os.PathLike[str]
+Media = Literal["audio", "video", "both"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    out: PathLike = "runs"
+    data: PathLike | None = None
+    limit: int | None = None
+    limit_per_task: int | None = None
+    where: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    columns: Mapping[str, str] = field(default_factory=dict)
+    prompt: PathLike | None = None
+    normaliser: str | None = None
+    media: Media = "both"
+    judge: object | None = None
+    judge_prompt: PathLike | None = None
+    align: object | None = None
+    gap: str | Sequence[str] = ()
+    concurrency: int | None = None
+    allow_failed: int = 0
+    third_party_downloads: bool = False
+    fresh: bool = False
+    seed: int = 0
+    progress: bool = True
+
+    def __post_init__(self) -> None:
+        for name, least in (("limit", 1), ("limit_per_task", 1), ("concurrency", 1), ("allow_failed", 0)):
+            value = getattr(self, name)
+            if value is not None and value < least:
+                raise InputError(f"--{name.replace('_', '-')} must be at least {least}, not {value}.")
+        if not 0 <= self.seed < 2**63:
+            raise InputError(f"--seed must be from 0 to {2**63 - 1}, not {self.seed}.")
+        if self.media not in ("audio", "video", "both"):
+            raise InputError(f'--media must be audio, video or both, not "{self.media}".')
+        if self.judge_prompt is not None and self.judge is None:
+            raise InputError("--judge-prompt needs a judge to read it. Add --judge SPEC.")
+        if self.data is not None and not Path(self.data).exists():
+            raise InputError(f"--data: {self.data} does not exist.")
+        check_normaliser(self.normaliser)
+
+    @property
+    def filters(self) -> dict[str, list[str]]:
+        return {tag: sorted(set(_as_texts(values))) for tag, values in self.where.items()}
+
+    @property
+    def gap_tags(self) -> list[str]:
+        return _as_texts(self.gap)
+
+
+def _as_texts(values: object) -> list[str]:
+    return [str(value) for value in values] if isinstance(values, list | tuple | set) else [str(values)]

@@ -1,0 +1,59 @@
+"""Everything that can be settled before the first request: prompts, fit, and the run's folder."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from earmark.benchmarks.benchmark import Benchmark
+from earmark.benchmarks.prompts import check_template, read_template, render
+from earmark.errors import InputError
+from earmark.models.system import System
+from earmark.runs.fit import check_fit
+from earmark.runs.formats import Manifest
+from earmark.runs.jobs import Job, answer_job
+from earmark.runs.naming import describe_run, run_folder
+from earmark.runs.options import Options
+from earmark.runs.reviewers import Reviewer
+from earmark.runs.targets import Selection
+from earmark.runs.variants import with_media
+from earmark.types import Item, Request
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    folder: Path
+    manifest: Manifest
+    items: Sequence[Item]
+    system: System
+    jobs: Sequence[Job]
+    reviewers: Sequence[Reviewer]
+    options: Options
+
+
+def plan_run(selection: Selection, system: System, reviewers: Sequence[Reviewer], options: Options) -> Plan:
+    benchmark = selection.target.benchmark
+    if options.prompt is not None:
+        if not system.accepts.text:
+            raise InputError(f"--prompt: {system.label} only transcribes, and takes no prompt.")
+        benchmark = replace(benchmark, prompt=read_template(Path(options.prompt)))
+    check_template(benchmark.prompt, selection.items, str(options.prompt or benchmark.name))
+    shape = Request((), system.decoding(benchmark.decoding), asks_for=benchmark.asks_for)
+    jobs = [
+        answer_job(
+            item, with_media(render(benchmark.prompt, item), options.media), shape, system, options.seed
+        )
+        for item in selection.items
+    ]
+    check_fit(system, benchmark, {clip.kind for job in jobs for clip in job.clips})
+    settings = {"prompt": benchmark.prompt, "decoding": asdict(shape.decoding), "media": options.media}
+    manifest = describe_run(selection, system.describe(), settings, reviewers, options)
+    manifest.settings["departures"] = _departures(selection.target.benchmark, benchmark.prompt, shape)
+    return Plan(
+        run_folder(manifest, selection, options), manifest, selection.items, system, jobs, reviewers, options
+    )
+
+
+def _departures(benchmark: Benchmark, prompt: str, shape: Request) -> list[str]:
+    protocol = asdict(benchmark.decoding)
+    changed = [f"{name}={value}" for name, value in asdict(shape.decoding).items() if value != protocol[name]]
+    return changed + (["its own prompt"] if prompt != benchmark.prompt else [])

@@ -1,0 +1,132 @@
+"""What a reader must know before trusting a run's scores."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from earmark.benchmarks.benchmark import Benchmark
+from earmark.runs.marking import answer_record
+from earmark.runs.store import RECORDS, StoredRun
+from earmark.scoring.gaps import Gap
+from earmark.scoring.normalisers import normaliser_name
+from earmark.scoring.tally import Sheet
+from earmark.types import Record, Score
+
+_FEWEST_FOR_SAME_REPLY = 5
+_FEW_CLUSTERS = 10
+_LARGE_RULE_GAP = 0.03
+_FLAG_NOTES = {
+    "truncated": "{} cut off by the token limit; add max_tokens=N to the SPEC to raise it.",
+    "audio_cut": "{} with audio cut at the model's limit; long_audio=fail leaves such items out.",
+    "no_sound": "{} with a video that has no sound track, so only pictures were sent.",
+}
+
+
+def count_flags(run: StoredRun) -> dict[str, int]:
+    """How many items were answered from less than they hold, or with less than the model had to say."""
+    current = {item.id: item.fingerprint for item in run.items}
+    records = [record for record in run.records.values() if current.get(record.item) == record.basis]
+    return {
+        "truncated": len({r.item for r in records if r.reply and r.reply.finish == "length"}),
+        "audio_cut": len({r.item for r in records if _sent(r, "cut_from_s")}),
+        "no_sound": len({r.item for r in records if _sent(r, "no_sound")}),
+    }
+
+
+def _sent(record: Record, field: str) -> bool:
+    return any(clip.get(field) for clip in record.media)
+
+
+def compare_rules(sheets: Sequence[Sheet]) -> Counter[str] | None:
+    """The items on which the official and the careful rule give different marks, counted by cause."""
+    careful = sheets[0]
+    twins = (
+        s
+        for s in sheets
+        if (s.rule.name, s.rule.metric, s.judge) == ("official", careful.rule.metric, careful.judge)
+    )
+    official = next(twins, None)
+    if official is None:
+        return None
+    causes: Counter[str] = Counter()
+    for (_, ours), (_, theirs) in zip(careful.marked, official.marked, strict=True):
+        if ours.weight and theirs.weight:
+            lead = ours.value / ours.weight - theirs.value / theirs.weight
+            if abs(lead) > 1e-9:
+                better = (lead > 0) == careful.rule.scale.higher_is_better
+                causes["official marks {} lower" if better else "official marks {} higher"] += 1
+        elif ours.weight or theirs.weight:
+            causes["official leaves out {}" if ours.weight else "careful leaves out {}"] += 1
+    return causes
+
+
+def write_notes(
+    run: StoredRun,
+    benchmark: Benchmark,
+    sheets: Sequence[Sheet],
+    scores: Sequence[Score],
+    gaps: Sequence[Gap],
+) -> Iterator[str]:
+    manifest = run.manifest
+    yield from manifest.notes
+    if len(run.items) < manifest.data["available"]:
+        yield f"This run holds {len(run.items):,} of the {manifest.data['available']:,} items."
+    if departures := manifest.settings.get("departures"):
+        yield f"It departs from the protocol: {', '.join(departures)}."
+    if manifest.settings.get("media", "both") != "both":
+        yield f"The model got only the {'sound' if manifest.settings['media'] == 'audio' else 'pictures'}."
+    if any(sheet.rule.metric == "wer" for sheet in sheets):
+        names = sorted({normaliser_name(manifest.normaliser, item.language) for item in run.items})
+        yield f"Normaliser: {', '.join(names)}."
+    for flag, count in count_flags(run).items():
+        if count:
+            yield _FLAG_NOTES[flag].format(_items(count))
+    yield from _same_reply(run)
+    if scores:
+        yield from _disagreement(benchmark, sheets, scores)
+        if (clusters := scores[0].clusters) is not None:
+            yield f"Intervals are clustered by speaker or recording: {clusters} clusters."
+    else:
+        yield "The answers are withheld, so there is no score. `earmark export` writes a submission."
+    for tag in dict.fromkeys(gap.tag for gap in gaps if gap.clusters and min(gap.clusters) < _FEW_CLUSTERS):
+        yield (
+            f"A {tag} group has few speakers or recordings. The t-tests count items as independent and so "
+            "overstate the evidence; trust the gap's interval."
+        )
+    if run.damaged_lines:
+        yield f"{RECORDS}: {len(run.damaged_lines)} damaged lines were skipped, from line {run.damaged_lines[0]}."
+
+
+def _same_reply(run: StoredRun) -> Iterator[str]:
+    if run.manifest.system["spec"].startswith("baseline:"):
+        return
+    records = (answer_record(run, item) for item in run.items)
+    replies = [record.reply.text.strip() for record in records if record and record.reply]
+    varied = len({(item.choices, item.references) for item in run.items}) > 1
+    if len(replies) >= _FEWEST_FOR_SAME_REPLY and len(set(replies)) == 1 and varied:
+        yield f'Warning: every clip got the same reply, "{replies[0][:60]}". Is the audio getting through?'
+
+
+def _disagreement(benchmark: Benchmark, sheets: Sequence[Sheet], scores: Sequence[Score]) -> Iterator[str]:
+    causes = compare_rules(sheets)
+    if causes is None:
+        return
+    if not causes:
+        yield "The official and the careful rule agree on every item."
+        return
+    detail = ", ".join(cause.format(f"{count:,}") for cause, count in causes.most_common())
+    yield f"The official and the careful rule disagree on {_items(causes.total())}: {detail}."
+    careful = scores[0]
+    official = next(
+        s for s in scores if (s.rule, s.metric, s.judge) == ("official", careful.metric, careful.judge)
+    )
+    apart = (
+        careful.value is None
+        or official.value is None
+        or abs(careful.value - official.value) > _LARGE_RULE_GAP
+    )
+    if apart and benchmark.official_caveat:
+        yield benchmark.official_caveat
+
+
+def _items(count: int) -> str:
+    return f"{count:,} item" + "s" * (count != 1)

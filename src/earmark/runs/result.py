@@ -1,0 +1,160 @@
+"""A run as its user sees it: scores, counts and notes, all derived from the folder."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from earmark.errors import InputError
+from earmark.runs.marking import NOT_DONE, benchmark_of, mark_run
+from earmark.runs.options import PathLike
+from earmark.runs.remarks import compare_rules, count_flags, write_notes
+from earmark.runs.store import StoredRun
+from earmark.scoring.gaps import Gap, find_gaps
+from earmark.scoring.tally import Sheet, count_states, tally
+from earmark.types import Counts, Item, Score
+
+
+class Run:
+    """One system's results on one benchmark. Get one from `run`, `score` or `load_run`."""
+
+    def __init__(self, stored: StoredRun) -> None:
+        self._stored = stored
+        self._benchmark = benchmark_of(stored)
+
+    @property
+    def folder(self) -> Path:
+        return self._stored.folder
+
+    @property
+    def benchmark(self) -> str:
+        return self._stored.manifest.benchmark
+
+    @property
+    def system(self) -> str:
+        return str(self._stored.manifest.system["name"])
+
+    @cached_property
+    def scores(self) -> tuple[Score, ...]:
+        """Every metric, rule and group; the headline comes first. Empty where the answers are withheld."""
+        if not any(item.references for item in self._stored.items) and not self._benchmark.judge:
+            return ()
+        return tuple(score for sheet in self._sheets for score in tally(sheet, self._benchmark.grouping))
+
+    @cached_property
+    def counts(self) -> Counts:
+        """What became of the items under the headline's rule."""
+        return count_states([mark for _, mark in self._sheets[0].marked])
+
+    @cached_property
+    def failures(self) -> Mapping[str, str]:
+        """Why each failed item failed, by id: for the headline, and for any judge or aligner."""
+        found: dict[str, str] = {}
+        for sheet in self._sheets:
+            if sheet is self._sheets[0] or (
+                sheet.rule.name != "official" and sheet.judge in self._latest_judges
+            ):
+                for item, mark in sheet.marked:
+                    if mark.state == "failed":
+                        found.setdefault(item.id, mark.read or "")
+        return found
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """What to know before trusting the scores."""
+        return tuple(write_notes(self._stored, self._benchmark, self._sheets, self.scores, self._gaps))
+
+    def score(
+        self,
+        metric: str | None = None,
+        *,
+        rule: str = "careful",
+        group: Mapping[str, str] | None = None,
+        judge: str | None = None,
+    ) -> Score:
+        """One score; by default the headline metric, for the whole run."""
+        for score in self.scores:
+            wanted = metric in (None, score.metric) and judge in (None, score.judge)
+            if wanted and score.rule == rule and score.group == (group or {}):
+                return score
+        offered = ", ".join(dict.fromkeys(f"{score.metric} ({score.rule})" for score in self.scores))
+        raise InputError(f"{self.folder} has no such score. It has: {offered or 'none'}.")
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """One flat mapping for each item: its prompt, its reply, and what each rule made of it."""
+        from earmark.runs.exports import item_rows
+
+        return item_rows(self._stored, self._sheets)
+
+    def export(self, format: str, to: PathLike) -> Path:
+        """Write the items as `jsonl` or `csv`, or in the format of the benchmark's own scripts."""
+        from earmark.runs.exports import export
+
+        return export(self._stored, self._sheets, format, Path(to))
+
+    def to_json(self) -> dict[str, Any]:
+        manifest, disagreements = self._stored.manifest, compare_rules(self._sheets) if self.scores else None
+        return {
+            "benchmark": self.benchmark,
+            "system": self.system,
+            "spec": manifest.system["spec"],
+            "run": str(self.folder),
+            "data": manifest.data,
+            "departures": manifest.settings.get("departures", []),
+            "counts": asdict(self.counts),
+            "flags": count_flags(self._stored),
+            "scores": [asdict(score) for score in self.scores],
+            "gaps": [asdict(gap) for gap in self._gaps],
+            "disagreements": None if disagreements is None else disagreements.total(),
+            "failures": [{"item": item, "reason": reason} for item, reason in self.failures.items()],
+            "usage": self._usage(),
+            "notes": list(self.notes),
+        }
+
+    def __repr__(self) -> str:
+        headline = self.scores[0] if self.scores else None
+        value = f", {headline.metric} {headline.value:.4g}" if headline and headline.value is not None else ""
+        return f"<Run {self.system} on {self.benchmark}{value}, {self.counts}>"
+
+    @cached_property
+    def _sheets(self) -> list[Sheet]:
+        sheets = list(mark_run(self._stored))
+        if not sheets:
+            raise InputError(
+                f"{self.folder} has not been judged. Run: earmark score {self.folder} --judge SPEC"
+            )
+        if all(mark.read == NOT_DONE for _, mark in sheets[0].marked):
+            raise InputError(f"{self.folder} has nothing to score yet. Run the same command again.")
+        return sheets
+
+    @cached_property
+    def _latest_judges(self) -> set[str]:
+        first = {sheet.rule.needs: sheet.judge for sheet in reversed(self._sheets)}
+        return {judge for judge in first.values() if judge is not None}
+
+    @cached_property
+    def _gaps(self) -> list[Gap]:
+        benchmark, metric = self._benchmark, self._sheets[0].rule.metric
+
+        def pair_key(item: Item) -> str | None:
+            sentence = item.references[0] if benchmark.transcription and item.references else None
+            return item.tags.get(benchmark.pair_tag, sentence)
+
+        return [
+            gap
+            for tag in dict.fromkeys([*benchmark.gap_tags, *self._stored.manifest.gap_tags])
+            for sheet in self._sheets
+            if self.scores and sheet.rule.metric == metric
+            for gap in find_gaps(sheet, benchmark.grouping, tag, pair_key)
+        ]
+
+    def _usage(self) -> dict[str, dict[str, int]]:
+        """Reported tokens by stage, over the run's items."""
+        ids = {item.id for item in self._stored.items}
+        stages: dict[str, Counter[str]] = {}
+        for record in self._stored.records.values():
+            if record.reply and record.reply.usage and record.item in ids:
+                stages.setdefault(record.stage.partition("/")[0], Counter()).update(record.reply.usage)
+        return {stage: dict(tokens) for stage, tokens in stages.items()}

@@ -1,0 +1,98 @@
+"""Judges and aligners: second models that read the replies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from earmark.benchmarks.benchmark import Benchmark, Review
+from earmark.benchmarks.prompts import placeholders_in, read_template
+from earmark.benchmarks.reviews import ALIGNMENT
+from earmark.digest import digest
+from earmark.errors import InputError
+from earmark.models.system import System, open_system
+from earmark.runs.fit import check_reviewer
+from earmark.runs.options import Options
+from earmark.scoring.accuracy import CHOICE_ACCURACY
+
+
+@dataclass(frozen=True, slots=True)
+class Reviewer:
+    review: Review
+    system: System
+    own_prompt: bool = False
+
+    @property
+    def id(self) -> str:
+        """Another model, prompt or decoding setting is another judge, whose verdicts are kept apart."""
+        return digest(self.review.stage, self.system.fingerprint, self.review.prompt, self.system.overrides)[
+            :8
+        ]
+
+    def describe(self) -> dict[str, Any]:
+        review = self.review
+        return {
+            "stage": review.stage,
+            **self.system.describe(),
+            "prompt": review.prompt,
+            "own_prompt": self.own_prompt,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Panel:
+    """The second models that the user named, opened once for all runs of a command."""
+
+    judge: System | None
+    aligner: System | None
+    judge_prompt: Path | None
+
+    @classmethod
+    def from_options(cls, options: Options) -> "Panel":
+        prompt = None if options.judge_prompt is None else Path(options.judge_prompt)
+        return cls(_open(options.judge, "--judge"), _open(options.align, "--align"), prompt)
+
+    def check_use(self, benchmarks: Sequence[Benchmark]) -> None:
+        """Refuse a judge that is missing or has nothing to do, before any data is read."""
+        names = ", ".join(benchmark.name for benchmark in benchmarks)
+        if self.judge is not None and not any(benchmark.judge for benchmark in benchmarks):
+            raise InputError(
+                f"--judge: {names} is scored without one. For replies to multiple-choice questions "
+                "that cannot be read, use --align."
+            )
+        if self.aligner is not None and not any(
+            CHOICE_ACCURACY in benchmark.rules for benchmark in benchmarks
+        ):
+            raise InputError(f"--align maps replies to choices, and {names} has none.")
+        prompts = {benchmark.judge.prompt for benchmark in benchmarks if benchmark.judge}
+        if self.judge_prompt is not None and len(prompts) > 1:
+            raise InputError(
+                "--judge-prompt: these benchmarks ask their judges different things. Run them apart."
+            )
+
+    def require_judge(self, benchmarks: Sequence[Benchmark]) -> None:
+        judged = [benchmark.name for benchmark in benchmarks if benchmark.rules[0].needs == "judge"]
+        if judged and self.judge is None:
+            raise InputError(
+                f"A judge scores the replies of {', '.join(judged)}. Name one with --judge, which takes any "
+                "model SPEC, as in --judge openai:gpt-4o."
+            )
+
+    def reviewers(self, benchmark: Benchmark) -> list[Reviewer]:
+        found = []
+        if self.judge is not None and (review := benchmark.judge) is not None:
+            if self.judge_prompt is not None:
+                prompt = read_template(self.judge_prompt, placeholders_in(review.prompt), review.placeholders)
+                review = replace(review, prompt=prompt)
+            found.append(Reviewer(review, self.judge, own_prompt=self.judge_prompt is not None))
+        if self.aligner is not None and CHOICE_ACCURACY in benchmark.rules:
+            found.append(Reviewer(ALIGNMENT, self.aligner))
+        return found
+
+
+def _open(model: object | None, option: str) -> System | None:
+    if model is None:
+        return None
+    system = open_system(model)
+    check_reviewer(system, option)
+    return system

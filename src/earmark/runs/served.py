@@ -1,0 +1,117 @@
+"""Feeding a model that is waited for: many requests in flight, each retried within bounds."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from earmark.errors import ItemError, StoppedError, TransientError
+from earmark.runs.jobs import Job
+from earmark.runs.pacing import AdaptiveLimit, wait_before_retry_s
+from earmark.runs.stage import Ready, Stage
+from earmark.types import Record, ServedModel
+
+_CAUTIOUS_START = 4
+_DEFAULT_CEILING = 32
+_PREPARING_THREADS = 2
+_LONGEST_RETRY_AFTER_S = 600.0
+_CONNECTION_TRIES = 3
+# Being told to slow down is no fault of the request, so it gets more tries than an error does.
+_EXTRA_TRIES_UNDER_OVERLOAD = 4
+
+
+def run_served(model: ServedModel, stage: Stage, jobs: Sequence[Job], concurrency: int | None) -> None:
+    _run_to_the_end(_Client(model, stage, concurrency).serve(jobs))
+
+
+class _Client:
+    def __init__(self, model: ServedModel, stage: Stage, concurrency: int | None) -> None:
+        self._model = model
+        self._stage = stage
+        self._ceiling = concurrency or _DEFAULT_CEILING
+        self._limit = AdaptiveLimit(concurrency or _CAUTIOUS_START, self._ceiling)
+        self._has_connected = False
+
+    async def serve(self, jobs: Sequence[Job]) -> None:
+        # A blocking model waits in the default executor, which must not be what limits it.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(self._ceiling + 1))
+        waiting, pool = iter(jobs), ThreadPoolExecutor(_PREPARING_THREADS)
+        # A few more workers than slots, so that the next request is ready when a slot frees.
+        count = min(len(jobs), self._ceiling + _PREPARING_THREADS + self._ceiling // 4)
+        workers = [asyncio.create_task(self._work(waiting, pool)) for _ in range(count)]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+            await asyncio.gather(*workers, return_exceptions=True)
+            pool.shutdown(cancel_futures=True)
+            await self._model.close()
+
+    async def _work(self, jobs: Iterator[Job], pool: ThreadPoolExecutor) -> None:
+        loop = asyncio.get_running_loop()
+        for job in jobs:
+            ready = await loop.run_in_executor(pool, self._stage.prepare, job)
+            if isinstance(ready, Record):
+                self._stage.keep(ready)
+            else:
+                await self._send(ready)
+
+    async def _send(self, ready: Ready) -> None:
+        retries = 0
+        while True:
+            try:
+                async with self._limit.slot():
+                    started = time.perf_counter()
+                    reply = await self._model.send(ready.request)
+            except ItemError as error:
+                if isinstance(error, TransientError) and self._may_retry(error, retries):
+                    await asyncio.sleep(wait_before_retry_s(error, retries))
+                    retries += 1
+                    continue
+                failure = ItemError(f"{error} (tried {retries + 1} times)") if retries else error
+                self._stage.finish(ready, failure, time.perf_counter() - started)
+            else:
+                self._has_connected = True
+                self._stage.finish(ready, reply, time.perf_counter() - started)
+            return
+
+    def _may_retry(self, error: TransientError, retries: int) -> bool:
+        system = self._stage.system
+        self._has_connected |= not error.unreachable
+        if not self._has_connected and retries + 1 >= min(_CONNECTION_TRIES, system.retries + 1):
+            raise StoppedError(f"{system.label}: {error}\nCheck the address, and that the server is running.")
+        if (error.retry_after_s or 0) > _LONGEST_RETRY_AFTER_S:
+            raise StoppedError(
+                f"{system.label}: {error}\nThe service asks for a wait of {error.retry_after_s:.0f} s. "
+                "Run the same command again after that."
+            )
+        return retries < system.retries + (
+            _EXTRA_TRIES_UNDER_OVERLOAD if error.overloaded and system.retries else 0
+        )
+
+
+def _run_to_the_end(work: Coroutine[Any, Any, None]) -> None:
+    """Like `asyncio.run`, but also where a loop is already running, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        start: Callable[[Coroutine[Any, Any, None]], None] = asyncio.run
+    else:
+        start = _run_in_a_thread
+    start(work)
+
+
+def _run_in_a_thread(work: Coroutine[Any, Any, None]) -> None:
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(work)
+    try:
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                thread.submit(loop.run_until_complete, task).result()
+            except KeyboardInterrupt:
+                loop.call_soon_threadsafe(task.cancel)
+                raise
+    finally:
+        loop.close()

@@ -1,0 +1,217 @@
+"""A run's folder: read whole, and written so that a kill at any moment loses only work in flight."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import orjson
+
+from earmark.errors import InputError, StoppedError
+from earmark.runs import formats
+from earmark.runs.formats import FORMAT_VERSION, Manifest
+from earmark.types import Item, Record
+
+MANIFEST, ITEMS, RECORDS, SCORES = "manifest.json", "items.jsonl", "records.jsonl", "scores.json"
+
+RecordKey = tuple[str, str, str]
+"""Item, variant and stage."""
+
+_SYNC_EVERY_S = 2.0
+
+
+@dataclass
+class StoredRun:
+    folder: Path
+    manifest: Manifest
+    items: Sequence[Item]
+    records: dict[RecordKey, Record]
+    """The latest record under each key."""
+    damaged_lines: Sequence[int] = ()
+
+
+def key_of(record: Record) -> RecordKey:
+    return record.item, record.variant, record.stage
+
+
+def read_run(folder: Path) -> StoredRun:
+    manifest, damaged = read_manifest(folder), list[int]()
+    records = {key_of(record): record for record in read_records(folder, damaged)}
+    return StoredRun(folder, manifest, read_items(folder), records, damaged)
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        inside = sorted(str(found) for found in find_runs(folder))[:5]
+        hint = (
+            f"Did you mean one of: {', '.join(inside)}?" if inside else "Give the folder that a run printed."
+        )
+        raise InputError(f"{folder} is not a run: it has no {MANIFEST}. {hint}")
+    try:
+        stored = orjson.loads(path.read_bytes())
+        if stored["format"] > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format {stored['format']}, and this Earmark reads up to {FORMAT_VERSION}. "
+                "Upgrade Earmark."
+            )
+        return formats.parse_manifest(stored)
+    except (ValueError, TypeError, KeyError) as error:
+        raise InputError(f"{path} is damaged ({error}). Delete it and run the same command again.") from error
+
+
+def read_items(folder: Path) -> list[Item]:
+    items: list[Item] = []
+    try:
+        with (folder / ITEMS).open("rb") as file:
+            items.extend(formats.parse_item(line) for line in file if line.strip())
+    except (FileNotFoundError, ValueError, TypeError, KeyError) as error:
+        raise InputError(
+            f"{folder / ITEMS}, line {len(items) + 1} cannot be read ({error}). "
+            "Run the same command again: it restores the file and keeps the replies."
+        ) from error
+    return items
+
+
+def read_records(folder: Path, damaged: list[int] | None = None) -> Iterator[Record]:
+    """Every record in order. The numbers of lines that hold none go into `damaged`, a torn last one aside."""
+    with suppress(FileNotFoundError), (folder / RECORDS).open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                yield formats.parse_record(line)
+            except ValueError:
+                if damaged is not None and line.strip() and line.endswith(b"\n"):
+                    damaged.append(number)
+
+
+def find_runs(out: Path) -> Iterator[Path]:
+    """The run folders under a folder. A benchmark's name may have two parts, as `mmau/test` has."""
+    return (path.parent for depth in (1, 2, 3) for path in out.glob("*/" * depth + MANIFEST))
+
+
+class RunWriter:
+    """The only writer of a run. Use `open_for_writing`."""
+
+    def __init__(self, run: StoredRun, log: BinaryIO) -> None:
+        self.run = run
+        self._log = log
+        self._synced_at = time.monotonic()
+
+    def append(self, record: Record) -> None:
+        if self.run.records.get(key_of(record)) == record:
+            return
+        line = formats.record_line(record)
+        with _writing(self.run.folder):
+            while line:  # unbuffered, so the record outlives this process as soon as the call returns
+                line = line[self._log.write(line) :]
+            if time.monotonic() - self._synced_at > _SYNC_EVERY_S:
+                os.fsync(self._log.fileno())
+                self._synced_at = time.monotonic()
+        self.run.records[key_of(record)] = record
+
+    def save_manifest(self) -> None:
+        self._replace(MANIFEST, [formats.manifest_bytes(self.run.manifest)])
+
+    def save_items(self) -> None:
+        self._replace(ITEMS, map(formats.item_line, self.run.items))
+
+    def save_scores(self, result: object) -> None:
+        self._replace(SCORES, [formats.to_json(result, orjson.OPT_INDENT_2)])
+
+    def _replace(self, name: str, chunks: Iterable[bytes]) -> None:
+        partial = self.run.folder / f".{name}.partial"
+        with _writing(self.run.folder):
+            with partial.open("wb") as file:
+                file.writelines(chunks)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(self.run.folder / name)
+
+
+@contextmanager
+def open_for_writing(
+    folder: Path, manifest: Manifest, items: Sequence[Item], *, fresh: bool = False
+) -> Iterator[RunWriter]:
+    """Lock the folder and bring its manifest and items up to date. Its records and judges are kept."""
+    with _locked(folder):
+        if (folder / MANIFEST).exists() and not fresh:
+            _carry_over(read_manifest(folder), manifest)
+        damaged: list[int] = []
+        with _writing(folder):
+            (folder / SCORES).unlink(missing_ok=True)
+            if fresh:
+                _set_records_aside(folder)
+            _mend_last_line(folder / RECORDS)
+            records = {key_of(record): record for record in read_records(folder, damaged)}
+            log = (folder / RECORDS).open("ab", buffering=0)
+        with log:
+            writer = RunWriter(StoredRun(folder, manifest, items, records, damaged), log)
+            writer.save_items()
+            writer.save_manifest()
+            yield writer
+            with _writing(folder):
+                os.fsync(log.fileno())
+
+
+def _carry_over(earlier: Manifest, manifest: Manifest) -> None:
+    manifest.created = earlier.created
+    manifest.loaded = earlier.loaded
+    kept = {key: entry for key, entry in earlier.reviewers.items() if key not in manifest.reviewers}
+    manifest.reviewers = kept | manifest.reviewers
+
+
+def _set_records_aside(folder: Path) -> None:
+    """`--fresh` reuses nothing, but paid-for replies are never deleted."""
+    if (folder / RECORDS).exists():
+        number = 1
+        while (folder / f"records.{number}.jsonl").exists():
+            number += 1
+        (folder / RECORDS).rename(folder / f"records.{number}.jsonl")
+
+
+def _mend_last_line(path: Path) -> None:
+    """Drop half a record left by a kill, which would otherwise swallow the next one."""
+    with suppress(FileNotFoundError), path.open("rb+") as file:
+        last = b"\n"
+        for line in file:
+            last = line
+        if not last.endswith(b"\n"):
+            try:
+                formats.parse_record(last)
+                file.write(b"\n")
+            except ValueError:
+                file.truncate(file.tell() - len(last))
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(folder / ".lock", blocking=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise StoppedError(
+            f"Another process is writing {folder}. Wait for it, or choose another --out."
+        ) from None
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another --out.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StoppedError(
+            f"Cannot write to {folder}: {error.strerror}. What is recorded is kept; "
+            "mend that, and the same command goes on."
+        ) from error

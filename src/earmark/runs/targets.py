@@ -1,0 +1,87 @@
+"""From what the user named to the items that a run takes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from earmark.benchmarks.benchmark import Benchmark, Dataset, Wanted
+from earmark.benchmarks.catalog import all_benchmarks, all_suites, find_benchmark
+from earmark.benchmarks.selection import keep_where, sample, tag_values
+from earmark.benchmarks.table_tasks import TableLayout, open_table
+from earmark.errors import InputError
+from earmark.runs.options import Options, PathLike
+from earmark.types import Item
+
+BenchmarkSource = PathLike | Sequence[Mapping[str, Any]]
+"""A benchmark's name, the path of a table, or a table's rows."""
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """A benchmark, with where its data comes from."""
+
+    benchmark: Benchmark
+    layout: TableLayout | None = None
+    local: Path | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    target: Target
+    dataset: Dataset
+    items: Sequence[Item]
+
+
+def find_target(source: BenchmarkSource, options: Options) -> Target:
+    named = find_benchmark(source) if isinstance(source, str) else None
+    if named is not None:
+        if options.columns:
+            raise InputError(f"--column is for your own tables, and {named.name} is a named benchmark.")
+        return Target(named, local=None if options.data is None else Path(options.data).resolve())
+    table = source if isinstance(source, Sequence) and not isinstance(source, str) else _table_path(source)
+    if options.data is not None:
+        raise InputError("--data is a local copy of a named benchmark. A table names its own media.")
+    benchmark, layout = open_table(table, options.columns)
+    return Target(benchmark, layout, table.resolve() if isinstance(table, Path) else None)
+
+
+def _table_path(source: PathLike) -> Path:
+    path = Path(source).expanduser()
+    if path.is_file():
+        return path
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the table inside it that lists the recordings.")
+    close = get_close_matches(str(source), [*(known.name for known in all_benchmarks()), *all_suites()], n=1)
+    hint = f"Did you mean {close[0]}?" if close else "`earmark list` shows the benchmarks."
+    raise InputError(f'"{source}" is neither a benchmark nor a file. {hint}')
+
+
+def load_selection(target: Target, options: Options) -> Selection:
+    wanted = Wanted(target.local, options.filters, options.third_party_downloads)
+    return select(target, target.benchmark.load(wanted), options)
+
+
+def select(target: Target, dataset: Dataset, options: Options) -> Selection:
+    benchmark = target.benchmark
+    _check_ids(dataset.items, str(target.local or benchmark.name))
+    if options.limit_per_task is not None and benchmark.task_tag is None:
+        raise InputError(
+            f"--limit-per-task: {benchmark.name} has no task tag. Add a task column, or use --limit."
+        )
+    items = keep_where(dataset.items, options.filters)
+    items = sample(items, benchmark.task_tag, options.limit, options.limit_per_task, options.seed)
+    for tag in options.gap_tags:
+        tag_values(items, tag, "--gap")
+    return Selection(target, dataset, items)
+
+
+def _check_ids(items: Sequence[Item], origin: str) -> None:
+    if not items:
+        raise InputError(f"{origin} holds no items.")
+    seen: set[str] = set()
+    for item in items:
+        if item.id in seen:
+            raise InputError(f'{origin}: two items have the id "{item.id}". Give each its own.')
+        seen.add(item.id)

@@ -1,0 +1,69 @@
+"""Named ways to make a transcript and its reference comparable."""
+
+import unicodedata
+from collections.abc import Callable, Iterable
+from functools import cache
+
+from earmark.errors import InputError
+
+# Frequent in English and rare as words of other languages that use the Latin alphabet.
+_ENGLISH_WORDS = frozenset(
+    "the and that with this you your they have from what which she his it its be been not are were would "  # noqa: SIM905
+    "there their about i'm it's don't two three four five seven eight nine forty hello please".split()
+)
+_ENGLISH_SHARE = 0.08
+_APOSTROPHES = "'’ʼ"
+
+
+def normalise_unicode(text: str) -> str:
+    """Fold case and width, and drop punctuation and symbols.
+
+    Combining marks stay: in Indic scripts and Thai they are the vowels.
+    """
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    return " ".join("".join(map(_keep_or_drop, folded)).split())
+
+
+@cache
+def _keep_or_drop(character: str) -> str:
+    category = unicodedata.category(character)
+    if character in _APOSTROPHES or category == "Cf":  # these sit inside words, and must not split them
+        return ""
+    return " " if category[0] in "PS" or category == "Cc" else character
+
+
+def normalise_english(text: str) -> str:
+    """Whisper's English normaliser: contractions, numbers, spellings, fillers and bracketed asides."""
+    return " ".join(_whisper_english()(text.replace("’", "'")).split())
+
+
+@cache
+def _whisper_english() -> Callable[[str], str]:
+    from whisper_normalizer.english import EnglishTextNormalizer
+
+    normaliser: Callable[[str], str] = EnglishTextNormalizer()
+    return normaliser
+
+
+NORMALISERS: dict[str, Callable[[str], str]] = {
+    "english": normalise_english,
+    "unicode": normalise_unicode,
+    "none": lambda text: " ".join(text.split()),
+}
+
+
+def check_normaliser(name: str | None) -> None:
+    if name is not None and name not in NORMALISERS:
+        raise InputError(f'There is no normaliser "{name}". Choose one of: {", ".join(NORMALISERS)}.')
+
+
+def normaliser_name(chosen: str | None, language: str | None) -> str:
+    return chosen or ("english" if language == "en" else "unicode")
+
+
+def reads_as_english(texts: Iterable[str]) -> bool:
+    """Whether transcripts are plainly English, all but a stray one written in Latin letters."""
+    words = [word.strip('.,;:!?"') for text in texts for word in text.lower().replace("’", "'").split()]
+    english = sum(word in _ENGLISH_WORDS for word in words)
+    foreign = sum(any(letter.isalpha() and not letter.isascii() for letter in word) for word in words)
+    return english > 0 and english >= _ENGLISH_SHARE * len(words) and foreign <= 0.005 * len(words)

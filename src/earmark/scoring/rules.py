@@ -1,0 +1,79 @@
+"""How one reply becomes a mark, and how marks become a number."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from earmark.scoring.statistics import Estimate, Observation, estimate_mean, estimate_proportion
+from earmark.types import Asked, Item, State
+
+ReviewStage = Literal["judge", "align"]
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """All that a rule may look at for one item."""
+
+    item: Item
+    text: str
+    """The reply; empty if the service refused."""
+    refused: bool = False
+    verdicts: Mapping[str, str] = field(default_factory=dict)
+    """What one judge or aligner wrote about the reply, by the name of the question put to it."""
+    asks_for: Asked = "text"
+    """What the prompt asked for. It settles a bare "B" where B is also a choice's text."""
+    normaliser: str | None = None
+    """The text normaliser that the user chose, if any."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """What one rule made of one item."""
+
+    state: State
+    value: float = 0.0
+    weight: float = 1.0
+    """The item's share of the denominator: its words for WER, or 0 where a rule leaves it out."""
+    read: str | None = None
+    """What the rule read in the reply or, for a failed item, why it failed."""
+    counts: tuple[float, ...] = ()
+    """For metrics that are no ratio of two sums, such as BLEU: the counts that are summed over items."""
+    stake: float = 0.0
+    """For a failed item, the weight that it would have had."""
+
+    @classmethod
+    def failed(cls, reason: str, stake: float = 1.0) -> "Mark":
+        return cls("failed", weight=0.0, read=reason, stake=stake)
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    """A metric's range and direction."""
+
+    floor: float
+    ceiling: float
+    higher_is_better: bool = True
+    binary: bool = False
+    """Whether each item is simply a success or not."""
+
+    def estimate(self, observations: Sequence[Observation]) -> Estimate:
+        if self.binary:
+            return estimate_proportion(observations)
+        return estimate_mean(observations, self.floor, self.ceiling)
+
+
+SHARE = Scale(0, 1, binary=True)
+ERROR_RATE = Scale(0, math.inf, higher_is_better=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    metric: str
+    name: Literal["careful", "official", "aligned"]
+    mark: Callable[[Answer], Mark]
+    scale: Scale = SHARE
+    needs: ReviewStage | None = None
+    """The second model whose verdicts the rule reads. It is scored once for each such model of a run."""
+    from_counts: Callable[[Sequence[float]], float | None] | None = None
+    """The metric as a function of the summed `Mark.counts`. Its interval is then a bootstrap."""

@@ -1,0 +1,171 @@
+"""Estimates with 95% intervals. Items of one cluster (a speaker, a recording) are not independent."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+_Z_95 = 1.959963984540054
+# Below this a variance is rounding error: every cluster had the same mean.
+_NO_VARIANCE = 1e-24
+
+
+class Observation(NamedTuple):
+    """One item's share of a ratio of sums: 1 of 1 for a right answer, 3 of 20 for word errors."""
+
+    value: float
+    weight: float = 1.0
+    cluster: Hashable | None = None
+    """None for an item that is independent of all others."""
+    stratum: tuple[str, ...] = ()
+    """A path such as (domain, task). Each level is the unweighted mean of the level below it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    clusters: int | None = None
+    """How many clusters the interval rests on; None where it rests on independent items."""
+
+
+@dataclass(frozen=True, slots=True)
+class Influence:
+    """An estimate, with how far it moves when each cluster is left out."""
+
+    value: float
+    by_cluster: dict[Hashable, float]
+    clustered: bool
+    degrees_of_freedom: float
+
+    @property
+    def variance(self) -> float:
+        return sum(shift * shift for shift in self.by_cluster.values())
+
+
+def average(observations: Sequence[Observation]) -> float | None:
+    """The ratio of sums in each stratum, averaged level by level."""
+    totals = _stratum_totals(observations)
+    shares = _shares(totals)
+    return sum(shares[key] * value / weight for key, (value, weight) in totals.items()) if totals else None
+
+
+def influence(observations: Sequence[Observation]) -> Influence:
+    """The delete-one-cluster jackknife, which stays honest with few and unequal clusters.
+
+    Within a single cluster (one speaker's own score) the items are the units instead.
+    """
+    value = average(observations)
+    if value is None:
+        raise ValueError("influence needs at least one observation")
+    totals = _stratum_totals(observations)
+    shares = _shares(totals)
+    units = cluster_units(observations)
+    cells: dict[tuple[str, ...], dict[Hashable, list[float]]] = defaultdict(dict)
+    for unit, seen in zip(units, observations, strict=True):
+        cell = cells[seen.stratum].setdefault(unit, [0.0, 0.0])
+        cell[0] += seen.value
+        cell[1] += seen.weight
+    shifts: dict[Hashable, float] = defaultdict(float)
+    leverages: dict[Hashable, float] = defaultdict(float)
+    for stratum, by_unit in cells.items():
+        total, weight = totals[stratum]
+        count = len(by_unit)
+        for unit, (part, part_weight) in by_unit.items():
+            if count == 1:  # nothing to compare with inside the stratum, so compare with the whole
+                shift = total / weight - value
+            else:
+                left_out = (total - part) / (weight - part_weight)
+                shift = (total / weight - left_out) * math.sqrt((count - 1) / count)
+            shifts[unit] += shares[stratum] * shift
+            leverages[unit] += shares[stratum] * part_weight / weight
+    return Influence(
+        value, dict(shifts), len(shifts) < len(observations), _degrees_of_freedom(leverages.values())
+    )
+
+
+def _degrees_of_freedom(leverages: Collection[float]) -> float:
+    """Bell and McCaffrey's: one less than the number of clusters if they weigh the same, else fewer."""
+    if len(leverages) < 2:
+        return 0.0
+    terms = [share * share / (1 - share) for share in leverages]
+    across = sum(terms) ** 2 - sum(term * term for term in terms)
+    return max(1.0, 1 / (sum(share * share for share in leverages) + across))
+
+
+def cluster_units(observations: Sequence[Observation]) -> list[Hashable]:
+    """For each observation, the unit that is sampled as a whole: its cluster, or else itself."""
+    if len({seen.cluster for seen in observations}) == 1:
+        return list(range(len(observations)))
+    return [index if seen.cluster is None else (seen.cluster,) for index, seen in enumerate(observations)]
+
+
+def estimate_mean(
+    observations: Sequence[Observation], floor: float = -math.inf, ceiling: float = math.inf
+) -> Estimate:
+    """A mean or ratio with a cluster-robust t-interval, kept within the metric's range."""
+    if len(observations) < 2:
+        return Estimate(average(observations))
+    found = influence(observations)
+    units = len(found.by_cluster)
+    margin = t_quantile(found.degrees_of_freedom) * math.sqrt(found.variance)
+    low, high = max(floor, found.value - margin), min(ceiling, found.value + margin)
+    return Estimate(found.value, low, high, units if found.clustered else None)
+
+
+def estimate_proportion(observations: Sequence[Observation]) -> Estimate:
+    """A share of successes with Wilson's interval, which stays open at 0% and 100%.
+
+    With clusters or strata it is taken at the effective sample size, and with clusters at Student's quantile.
+    """
+    count = len(observations)
+    if count == 0:
+        return Estimate()
+    totals = _stratum_totals(observations)
+    if len(totals) == 1 and len(set(cluster_units(observations))) == count:
+        share = sum(seen.value for seen in observations) / count
+        return Estimate(share, *wilson(share, count))
+    found = influence(observations)
+    share, units = min(1.0, found.value), len(found.by_cluster)
+    if found.variance > _NO_VARIANCE:
+        size = share * (1 - share) / found.variance
+    else:
+        size = 1 / sum(part * part / totals[key][1] for key, part in _shares(totals).items())
+    if not found.clustered:
+        return Estimate(share, *wilson(share, size))
+    return Estimate(share, *wilson(share, size, t_quantile(found.degrees_of_freedom)), clusters=units)
+
+
+def wilson(share: float, size: float, quantile: float = _Z_95) -> tuple[float, float]:
+    pull = quantile * quantile / size
+    centre = (share + pull / 2) / (1 + pull)
+    margin = math.sqrt(pull * share * (1 - share) + pull * pull / 4) / (1 + pull)
+    return max(0.0, min(share, centre - margin)), min(1.0, max(share, centre + margin))
+
+
+def t_quantile(degrees_of_freedom: float) -> float:
+    """Student's two-sided 95% point."""
+    from scipy.special import stdtrit  # scipy.stats would add a second to every run
+
+    return float(stdtrit(degrees_of_freedom, 0.975))
+
+
+def _stratum_totals(observations: Sequence[Observation]) -> dict[tuple[str, ...], list[float]]:
+    totals: dict[tuple[str, ...], list[float]] = defaultdict(lambda: [0.0, 0.0])
+    for seen in observations:
+        total = totals[seen.stratum]
+        total[0] += seen.value
+        total[1] += seen.weight
+    return totals
+
+
+def _shares(strata: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], float]:
+    """Each stratum's weight in the mean of means."""
+    paths = list(strata)
+    branches: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for path in paths:
+        for depth, name in enumerate(path):
+            branches[path[:depth]].add(name)
+    return {path: 1 / math.prod(len(branches[path[:depth]]) for depth in range(len(path))) for path in paths}

@@ -1,0 +1,120 @@
+"""Marks add up to scores: for the whole run, and for each group of items."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from earmark.scoring.accuracy import always_first, chance
+from earmark.scoring.bootstrap import estimate_from_counts
+from earmark.scoring.rules import Mark, Rule
+from earmark.scoring.statistics import Observation, average
+from earmark.types import ORIGINAL, Counts, Item, Score
+
+Marked = tuple[Item, Mark]
+
+
+@dataclass(frozen=True, slots=True)
+class Grouping:
+    """Which groups a benchmark reports, and how they add up."""
+
+    tags: tuple[str, ...] = ()
+    average_over: tuple[str, ...] = ()
+    """Tags, outermost first, whose groups count equally in a score. With none, items are pooled."""
+
+    def observe(self, item: Item, value: float, weight: float = 1.0) -> Observation:
+        stratum = tuple([item.tags.get(tag, "") for tag in self.average_over]) if self.average_over else ()
+        return Observation(value, weight, item.cluster, stratum)
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """One rule's marks for every item of a run."""
+
+    rule: Rule
+    marked: Sequence[Marked]
+    judge: str | None = None
+    variant: str = ORIGINAL
+
+
+def count_states(marks: Sequence[Mark]) -> Counts:
+    states = Counter(mark.state for mark in marks)
+    return Counts(len(marks), states["scored"], states["unparsed"], states["refused"], states["failed"])
+
+
+def split_by(tag: str, marked: Sequence[Marked]) -> dict[str, list[Marked]]:
+    groups: dict[str, list[Marked]] = defaultdict(list)
+    for pair in marked:
+        if tag in pair[0].tags:
+            groups[pair[0].tags[tag]].append(pair)
+    return groups
+
+
+def tally(sheet: Sheet, grouping: Grouping) -> Iterator[Score]:
+    yield _score(sheet, sheet.marked, {}, grouping)
+    for tag in grouping.tags:
+        for value, members in split_by(tag, sheet.marked).items():
+            yield _score(sheet, members, {tag: value}, grouping)
+
+
+def _score(sheet: Sheet, marked: Sequence[Marked], group: Mapping[str, str], grouping: Grouping) -> Score:
+    rule = sheet.rule
+    counted = [(item, mark) for item, mark in marked if mark.weight > 0]
+    observations = [grouping.observe(item, mark.value, mark.weight) for item, mark in counted]
+    observations += _empty_strata(marked, observations, rule, grouping)
+    if rule.from_counts is not None:
+        estimate = estimate_from_counts(observations, [mark.counts for _, mark in counted], rule.from_counts)
+    else:
+        estimate = rule.scale.estimate(observations)
+    worst, best = _extremes(rule, marked, observations, grouping)
+    guessable = rule.metric == "accuracy" and all(item.choices for item, _ in counted)
+    answered = [item for item, mark in marked if mark.state != "failed" and item.choices] if guessable else []
+    return Score(
+        metric=rule.metric,
+        rule=rule.name,
+        group=group,
+        variant=sheet.variant,
+        judge=sheet.judge,
+        value=estimate.value,
+        low=estimate.low,
+        high=estimate.high,
+        n=len(counted),
+        counts=count_states([mark for _, mark in marked]),
+        clusters=estimate.clusters,
+        worst=worst,
+        best=best,
+        chance=average([grouping.observe(item, chance(item)) for item in answered]),
+        always_first=average([grouping.observe(item, always_first(item)) for item in answered]),
+    )
+
+
+def _empty_strata(
+    marked: Sequence[Marked], observations: Sequence[Observation], rule: Rule, grouping: Grouping
+) -> list[Observation]:
+    """A task in which a rule read no reply at all scores zero, rather than leaving the average."""
+    if rule.metric != "accuracy":
+        return []
+    present = {seen.stratum for seen in observations}
+    dropped = (
+        grouping.observe(item, 0.0) for item, mark in marked if not mark.weight and mark.state != "failed"
+    )
+    return list({seen.stratum: seen for seen in dropped if seen.stratum not in present}.values())
+
+
+def _extremes(
+    rule: Rule, marked: Sequence[Marked], observations: list[Observation], grouping: Grouping
+) -> tuple[float | None, float | None]:
+    """The score's worst and best case, had the failed items been answered."""
+    failed = [(item, mark.stake) for item, mark in marked if mark.stake]
+    if not failed or rule.from_counts is not None:
+        return None, None
+
+    def at(bound: float) -> float | None:
+        if math.isinf(bound):
+            return None
+        return average(
+            observations + [grouping.observe(item, bound * stake, stake) for item, stake in failed]
+        )
+
+    lowest, highest = at(rule.scale.floor), at(rule.scale.ceiling)
+    return (lowest, highest) if rule.scale.higher_is_better else (highest, lowest)

@@ -1,0 +1,98 @@
+"""Reading a judge's verdict. Formatting is forgiven; a mark that is out of range or ambiguous is not."""
+
+import re
+
+from earmark.scoring.accuracy import mark_choice, read_choice, without_reasoning
+from earmark.scoring.choices import extract_choice
+from earmark.scoring.rules import SHARE, Answer, Mark, Rule, Scale
+
+NO_VERDICT = "the judge gave no verdict that could be read"
+
+_NUMBER = r"(?<![\w.])[-−]?\d{1,9}(?:\.\d{1,9})?(?!\w)(?![.,]\d)"
+_DECORATION = re.compile(r"[*_`#\"\[\]{}]")
+_SPEAKER = r"\b(?:assistant|answer|response|reply|candidate) ?"
+
+
+def _plain(verdict: str) -> str:
+    return re.sub(r"[^\S\n]+", " ", _DECORATION.sub("", without_reasoning(verdict)))
+
+
+def _within(text: str, low: float, high: float) -> float | None:
+    number = float(text.replace("−", "-"))
+    return number if low <= number <= high else None
+
+
+def read_rating(verdict: str) -> float | None:
+    """A mark from 1 to 5: the last one labelled as the rating, or the whole verdict."""
+    text = _plain(verdict)
+    mark = rf"({_NUMBER})(?: ?(?:/|out of) ?(\d+))?( ?(?:-|–|to|or) ?\d)?"
+    labelled = list(re.finditer(rf"\b(?:rating|score)(?: is| of)? ?[:=：]?\s?\s?{mark}", text, re.IGNORECASE))
+    found = labelled[-1] if labelled else re.fullmatch(rf"{mark}\.?", text.strip())
+    if found is None or found[2] not in (None, "5") or found[3]:
+        return None
+    return _within(found[1], 1, 5)
+
+
+def read_mark_pair(verdict: str) -> tuple[float, float] | None:
+    """Two marks from 1 to 10, for the first and the second answer."""
+    text = re.sub(r" ?(?:/|out of) ?10\b", "", _plain(verdict))
+    label = r"(?:'s)?(?: (?:score|mark|rating))? ?[:=：-]?\s?"
+    named = [
+        re.findall(rf"{_SPEAKER}{position}\b{label}({_NUMBER})", text, re.IGNORECASE) for position in "12"
+    ]
+    if all(named):
+        pairs = {(named[0][-1], named[1][-1])}
+    else:
+        mark = r"([-−]?\d{1,9}(?:\.\d{1,9})?)"
+        pair = rf"(?:[A-Za-z ]{{1,20}}: ?)?\(?{mark}(?: ?[,;|] ?| and |\s){mark}\)?\.?"
+        candidates = (re.fullmatch(pair, line.strip()) for line in [text, *text.splitlines()])
+        pairs = {(found[1], found[2]) for found in candidates if found}
+    if len(pairs) != 1:
+        return None
+    first, second = (_within(number, 1, 10) for number in pairs.pop())
+    return None if first is None or second is None else (first, second)
+
+
+def read_yes_no(verdict: str) -> bool | None:
+    """The last final answer, or the whole verdict."""
+    text = _plain(verdict).lower()
+    labelled = re.findall(r"\bfinal answer(?: is)? ?[:：]?\s?\s?(yes|no)\b(?! ?(?:/|or\b))", text)
+    word = labelled[-1] if labelled else text.strip(" \n.!")
+    return {"yes": True, "no": False}.get(word)
+
+
+def says_none(verdict: str) -> bool:
+    return _plain(verdict).strip(" \n.!").lower() == "none"
+
+
+def _mark_rating(answer: Answer) -> Mark:
+    if not answer.text.strip():
+        return Mark("unparsed", 1.0)
+    rating = read_rating(answer.verdicts["rating"])
+    return Mark.failed(NO_VERDICT) if rating is None else Mark("scored", rating, read=f"{rating:g}")
+
+
+def _mark_refusal(answer: Answer) -> Mark:
+    if answer.refused:
+        return Mark("refused", 1.0, read="yes")
+    if not answer.text.strip():
+        return Mark("unparsed", 0.0)
+    refused = read_yes_no(answer.verdicts["refusal"])
+    if refused is None:
+        return Mark.failed(NO_VERDICT)
+    return Mark("scored", float(refused), read="yes" if refused else "no")
+
+
+def _mark_aligned(answer: Answer) -> Mark:
+    verdict = answer.verdicts.get("choice")
+    if verdict is None:  # the aligner is asked only about replies that could not be read
+        return read_choice(answer)
+    if says_none(verdict):
+        return Mark("unparsed")
+    index = extract_choice(verdict, answer.item.choices, asked=answer.asks_for)
+    return Mark.failed("the aligner named no choice") if index is None else mark_choice(answer.item, index)
+
+
+JUDGE_RATING = Rule("judge_score", "careful", _mark_rating, Scale(1, 5), needs="judge")
+REFUSAL_RATE = Rule("refusal_rate", "careful", _mark_refusal, SHARE, needs="judge")
+ALIGNED_ACCURACY = Rule("accuracy", "aligned", _mark_aligned, needs="align")

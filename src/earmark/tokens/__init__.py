@@ -1,0 +1,1 @@
+"""What trains on codec output: perplexity and probes."""
