@@ -93,7 +93,7 @@ def write_notes(
             "overstate the evidence; trust the gap's interval."
         )
     if run.damaged_lines:
-        yield f"{RECORDS}: {len(run.damaged_lines)} damaged lines were skipped, from line {run.damaged_lines[0]}."
+        yield f"{RECORDS}: {len(run.damaged_lines)} damaged lines skipped, from line {run.damaged_lines[0]}."
 
 
 def _same_reply(run: StoredRun) -> Iterator[str]:
