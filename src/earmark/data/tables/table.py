@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from earmark.data.tables.cells import cell_text
 from earmark.errors import InputError
 
 
@@ -15,6 +16,10 @@ class Row:
     """Where the user finds it, such as `questions.csv, row 14`."""
     cells: Mapping[str, Any]
     """Text for CSV and xlsx, otherwise the stored values. A key that a JSON row lacks is missing here too."""
+
+    def text(self, key: str) -> str:
+        """A cell as trimmed text; empty if it is missing."""
+        return cell_text(self.cells.get(key)).strip()
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +46,15 @@ class Table:
                 if _loosely(column) == _loosely(name):
                     return column
         return None
+
+    def renamed(self, aliases: Mapping[str, Sequence[str]]) -> "Table":
+        """The table with each key of `aliases` as the name of the column that it, or an alias, finds."""
+        found = {name: self.find(name, *others) for name, others in aliases.items()}
+        names = {column: name for name, column in found.items() if column not in (None, name)}
+        if not names:
+            return self
+        rows = [Row(row.place, {names.get(k, k): cell for k, cell in row.cells.items()}) for row in self.rows]
+        return Table(self.path, tuple(names.get(column, column) for column in self.columns), rows)
 
     def require(self, *names: str) -> tuple[str, ...]:
         """The column for each of `names`."""
