@@ -84,7 +84,7 @@ class ChatEngine(TextEngine):
     def _saved_template(self) -> Any:
         checkpoint = self.plan.checkpoint
         saved, _ = transformers.ProcessorMixin.get_processor_dict(
-            checkpoint.source, revision=checkpoint.commit
+            checkpoint.source, **checkpoint.download_options
         )
         if not saved.get("chat_template"):
             raise StoppedError(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import errors, hf_hub_download
+from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
 from earmark.errors import InputError, StoppedError
 from earmark.models.hf.folders import digest_folder
@@ -21,6 +21,12 @@ class Checkpoint:
     """A hub id or an absolute folder."""
     commit: str | None
     """None for a folder."""
+    offline: bool = False
+    """The hub did not answer. Asking it again, for each file and with retries, would take minutes."""
+
+    @property
+    def download_options(self) -> dict[str, Any]:
+        return {"revision": self.commit, "local_files_only": self.offline}
 
     def identity(self, subfolders: Sequence[str] = ()) -> dict[str, str]:
         if self.commit is None:
@@ -32,7 +38,7 @@ class Checkpoint:
         path = Path(self.source, name)
         try:
             if self.commit is not None:
-                path = Path(hf_hub_download(self.source, name, revision=self.commit))
+                path = Path(hf_hub_download(self.source, name, **self.download_options))
             # Not orjson: some configurations hold Infinity.
             return dict(json.loads(path.read_bytes()))
         except (errors.EntryNotFoundError, FileNotFoundError):
@@ -49,14 +55,20 @@ def find_checkpoint(target: str, config_name: str) -> Checkpoint:
             raise InputError(_lacks(target, config_name))
         return Checkpoint(str(folder.resolve()), None)
     repo, _, revision = target.partition("@")
+    revision = revision or "main"
     try:
-        config = hf_hub_download(repo, config_name, revision=revision or None)
+        # Only this call tells whether the hub answers: a download falls back on the cache silently.
+        get_hf_file_metadata(hf_hub_url(repo, config_name, revision=revision))
+        config, offline = hf_hub_download(repo, config_name, revision=revision), False
     except errors.HFValidationError:
         raise InputError(f"{target} is neither a folder nor a hub id such as openai/whisper-base.") from None
     except Exception as error:  # the hub's errors and those of its HTTP client share no base class
-        raise StoppedError(_explain(error, target, config_name)) from error
+        cached = try_to_load_from_cache(repo, config_name, revision=revision)
+        if not isinstance(cached, str):
+            raise StoppedError(_explain(error, target, config_name)) from error
+        config, offline = cached, True
     # The hub's cache keeps each file in a folder named after its commit.
-    return Checkpoint(repo, Path(config).parent.name)
+    return Checkpoint(repo, Path(config).parent.name, offline)
 
 
 def _explain(error: Exception, target: str, config_name: str) -> str:
@@ -73,7 +85,7 @@ def _explain(error: Exception, target: str, config_name: str) -> str:
         case errors.RemoteEntryNotFoundError():
             return _lacks(target, config_name)
     return (
-        f"{target} is not in the cache, and the hub did not supply it ({error.__cause__ or error}). "
+        f"{target} is not in the cache, and the hub did not supply it ({error}). "
         "Check the name, the connection and HF_HUB_OFFLINE, or give a local folder."
     )
 

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from earmark.errors import InputError
 
-
 Layout = Literal["parts", "wav_parts", "audio_tags", "timeline"]
 """How media reach the chat template: as arrays; as encoded files; as a tag in plain text; or with a video's
 sound woven between its frames."""

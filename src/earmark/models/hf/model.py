@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 def build(spec: Spec) -> LocalModel:
     require("local", "torch", "transformers", "accelerate", needed_for=str(spec))
     plan = make_plan(spec)
+    if plan.family.vision:
+        require("local", "PIL", needed_for=str(spec))
     if plan.adapter:
         require("local", "peft", needed_for=f"{spec} with an adapter")
     if missing := [module for module in plan.family.packages if find_spec(module) is None]:

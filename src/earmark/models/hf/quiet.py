@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from logging import CRITICAL
 from typing import Any
 
 from transformers.utils import logging
@@ -13,7 +14,7 @@ from transformers.utils import logging
 def quiet() -> Iterator[None]:
     """The hub's download bars stay: a first run can spend minutes there."""
     verbosity = logging.get_verbosity()
-    logging.set_verbosity(logging.CRITICAL)
+    logging.set_verbosity(CRITICAL)
     hook = logging.set_tqdm_hook(_hidden_bar)
     try:
         with warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):

@@ -20,8 +20,8 @@ def load_part(loader: Any, plan: Plan, **options: Any) -> Any:
     """Load a tokenizer, processor or model from the commit that the identity names."""
     return loader.from_pretrained(
         plan.checkpoint.source,
-        revision=plan.checkpoint.commit,
         trust_remote_code=plan.trust_remote_code,
+        **plan.checkpoint.download_options,
         **options,
     )
 
@@ -76,7 +76,7 @@ def _add_adapter(network: Any, adapter: Checkpoint, subfolder: str = "") -> None
     report = network.load_adapter(
         adapter.source,
         subfolder or _USER_ADAPTER,
-        adapter_kwargs={"revision": adapter.commit, "subfolder": subfolder},
+        adapter_kwargs={**adapter.download_options, "subfolder": subfolder},
     )
     _refuse_missing(f"The adapter {adapter.source}", report.missing_keys)
 

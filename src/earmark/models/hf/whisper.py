@@ -7,10 +7,10 @@ from typing import Any
 from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
 from earmark.errors import InputError
+from earmark.models.hf.clips import only_clip
 from earmark.models.hf.decoding import search_options, stop_tokens, until_stop
 from earmark.models.hf.engine import Engine
 from earmark.models.hf.plan import Plan
-from earmark.models.hf.clips import only_clip
 from earmark.types import Reply, Request
 
 # Start, language, task and "no timestamps" share the decoder's positions with the transcript.
