@@ -1,0 +1,1 @@
+"""The probes' heads. `earmark.tokens.probes` is the way in."""

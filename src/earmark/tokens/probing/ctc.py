@@ -1,0 +1,192 @@
+"""Both heads for transcription: a linear layer or a Conformer, trained with CTC over characters."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from earmark.errors import InputError
+from earmark.tokens.arrays import Array, batch_at, cached, checked_embeddings, checked_ids, in_batches, spread
+from earmark.tokens.networks import FrameEmbedding
+from earmark.tokens.probing.conformer import Conformer
+from earmark.tokens.probing.targets import standard_units
+from earmark.tokens.probing.task import Examples, Head, Prediction, ProbeSetup
+from earmark.tokens.schedule import Progress, Schedule
+from earmark.tokens.training import device, fit
+
+_BLANK = 0
+_SAMPLED_CLIPS = 200
+_MOST_UPSAMPLING = 8
+
+_LINEAR_BATCH_SIZE = 8
+_LINEAR_VALIDATION_CLIPS = 500
+_LINEAR_SCHEDULE = Schedule(
+    steps=3_000,
+    validate_every=100,
+    learning_rate=1e-2,
+    weight_decay=0.01,
+    warmup_steps=10,
+    cosine_steps=3_000,
+    floor=0.05,
+    patience=4,
+)
+
+
+class _Standardise(nn.Module):
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, frames: Tensor) -> None:
+        super().__init__()
+        for name, value in zip(("mean", "scale"), standard_units(frames), strict=True):
+            self.register_buffer(name, value)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return (frames - self.mean) / self.scale
+
+
+class _Speller(nn.Module):
+    """Gives `upsampling` symbols for each frame, since CTC cannot spell more characters than it has steps."""
+
+    def __init__(
+        self, front: nn.Module, encoder: Conformer | None, width: int, symbols: int, upsampling: int
+    ) -> None:
+        super().__init__()
+        self.front, self.encoder = front, encoder
+        self.symbols, self.upsampling = symbols, upsampling
+        self.output = nn.Linear(width, symbols * upsampling)
+
+    def forward(self, clips: Sequence[Array]) -> tuple[Tensor, Tensor]:
+        """Log-probabilities of shape (clips, steps, symbols), and each clip's number of steps."""
+        lengths = torch.tensor([len(clip) for clip in clips])
+        frames = self.front(pad_sequence([torch.from_numpy(clip) for clip in clips], True).to(device()))
+        if self.encoder is not None:
+            frames = self.encoder(frames, lengths)
+        logits = self.output(frames).view(len(clips), -1, self.symbols)
+        return logits.log_softmax(dim=2), lengths * self.upsampling
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class CtcProbe:
+    network: _Speller
+    check: Callable[[Array], Array]
+    labels: tuple[str, ...]
+    details: Mapping[str, Any]
+
+    @torch.no_grad()
+    def predict(self, features: Sequence[Array]) -> list[Prediction]:
+        return [self._spell(self.check(clip)) for clip in features]
+
+    def _spell(self, clip: Array) -> str:
+        log_probabilities, _ = self.network([clip])
+        symbols = log_probabilities[0].argmax(dim=1).unique_consecutive().tolist()
+        return "".join(self.labels[symbol - 1] for symbol in symbols if symbol != _BLANK)
+
+
+def train_ctc(
+    setup: ProbeSetup,
+    train: Examples,
+    validation: Examples,
+    head: Head,
+    seed: int,
+    checkpoint: Path,
+    progress: Progress,
+) -> CtcProbe:
+    alphabet = tuple(sorted({character for text in train.targets for character in text}))
+    if not alphabet:
+        raise InputError("no training clip has any text")
+    symbol_of = {character: symbol for symbol, character in enumerate(alphabet, start=_BLANK + 1)}
+    check = _checker(setup, head, train.features[0])
+    train, validation = (Examples(cached(clips, check), texts) for clips, texts in (train, validation))
+    upsampling = _upsampling(train)
+    if head == "linear":
+        schedule, batch_size = _LINEAR_SCHEDULE, _LINEAR_BATCH_SIZE
+        validated = spread(len(validation.targets), _LINEAR_VALIDATION_CLIPS)
+    else:
+        schedule, batch_size = setup.paper_schedule(len(train.targets)), setup.batch_size
+        validated = range(len(validation.targets))
+
+    def losses(network: _Speller, examples: Examples, batch: Sequence[int]) -> Tensor:
+        """For each clip, per character. Characters that training lacks are left out."""
+        texts = [[symbol_of[c] for c in examples.targets[index] if c in symbol_of] for index in batch]
+        lengths = torch.tensor([len(text) for text in texts])
+        symbols = torch.tensor([symbol for text in texts for symbol in text], dtype=torch.long)
+        log_probabilities, steps = network([examples.features[index] for index in batch])
+        nats = nn.functional.ctc_loss(
+            log_probabilities.transpose(0, 1),
+            symbols.to(device()),
+            steps,
+            lengths,
+            blank=_BLANK,
+            reduction="none",
+            zero_infinity=True,
+        )
+        return nats / lengths.clamp(min=1).to(device())
+
+    def batch_loss(network: _Speller, step: int) -> Tensor:
+        return losses(network, train, batch_at(step, len(train.targets), batch_size, seed)).mean()
+
+    def validation_loss(network: _Speller) -> float:
+        batches = in_batches(validated, batch_size)
+        return float(torch.cat([losses(network, validation, batch) for batch in batches]).mean())
+
+    network, details = fit(
+        partial(_build, setup, head, train.features, len(alphabet) + 1, upsampling),
+        batch_loss,
+        validation_loss,
+        schedule,
+        basis=(head, setup, train.fingerprint, validation.fingerprint),
+        seed=seed,
+        checkpoint=checkpoint,
+        progress=progress,
+    )
+    details = {"head": head, "units": "characters", "upsampling": upsampling, **details}
+    return CtcProbe(network, check, alphabet, details)
+
+
+def _checker(setup: ProbeSetup, head: Head, first: Array) -> Callable[[Array], Array]:
+    columns, codebook_size = first.shape[-1], setup.codebook_size
+    if head == "linear" or first.dtype.kind == "f":
+        return partial(checked_embeddings, width=columns)
+    if codebook_size is None:
+        raise InputError("a probe on token ids needs the codebook size")
+
+    def check(ids: Array) -> Array:
+        ids = checked_ids(ids, columns, codebook_size)
+        return ids if len(ids) else np.zeros((1, columns), np.int64)
+
+    return check
+
+
+def _build(setup: ProbeSetup, head: Head, clips: Sequence[Array], symbols: int, upsampling: int) -> _Speller:
+    columns, width = clips[0].shape[1], setup.conformer_width
+    if head == "linear":
+        sampled = (clips[index] for index in spread(len(clips), _SAMPLED_CLIPS))
+        frames = np.concatenate([clip[spread(len(clip), 200)] for clip in sampled])
+        return _Speller(_Standardise(torch.from_numpy(frames)), None, columns, symbols, upsampling)
+    embedding: nn.Module
+    if setup.codebook_size and clips[0].dtype.kind == "i":
+        embedding = FrameEmbedding(columns, setup.codebook_size, width, bias=True)
+    else:
+        embedding = nn.Linear(columns, width)
+    front = nn.Sequential(embedding, nn.Dropout(setup.dropout))
+    return _Speller(front, Conformer(width), width, symbols, upsampling)
+
+
+def _upsampling(train: Examples) -> int:
+    """Enough steps per frame for nearly every text, with room to spare for an uneven pace."""
+    rates = []
+    for index in spread(len(train.targets), _SAMPLED_CLIPS):
+        text = train.targets[index]
+        # A doubled character needs a blank between its halves.
+        steps = len(text) + sum(left == right for left, right in pairwise(text))
+        rates.append(steps / len(train.features[index]))
+    return min(_MOST_UPSAMPLING, max(1, math.ceil(1.5 * np.quantile(rates, 0.95))))
