@@ -9,7 +9,19 @@ if TYPE_CHECKING:
 
 _MOST_FAILURES_SHOWN = 10
 # Metrics that are not fractions, with their decimal places.
-_PLACES = {"judge_score": 2, "reference_score": 2, "order_effect": 2, "bleu": 1}
+_PLACES = {
+    "judge_score": 2,
+    "reference_score": 2,
+    "order_effect": 2,
+    "bleu": 1,
+    "mean_win_rate": 3,
+    "pesq": 2,
+    "stoi": 3,
+    "mel_distance": 2,
+    "speaker_similarity": 3,
+    "perplexity": 1,
+    "roc_auc": 3,
+}
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 

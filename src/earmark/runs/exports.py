@@ -111,7 +111,9 @@ def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
 def _cell(value: object) -> object:
     if isinstance(value, list):
         return to_json(value).decode().strip() if value else ""
-    # A spreadsheet would run a reply such as "=HYPERLINK(...)".
-    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
-        return "'" + value
-    return value
+    return without_formula(value) if isinstance(value, str) else value
+
+
+def without_formula(text: str) -> str:
+    """A spreadsheet would run a text such as "=HYPERLINK(...)"."""
+    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

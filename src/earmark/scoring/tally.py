@@ -57,11 +57,16 @@ def tally(sheet: Sheet, grouping: Grouping) -> Iterator[Score]:
             yield _score(sheet, members, {tag: value}, grouping)
 
 
+def observe_marks(marked: Sequence[Marked], rule: Rule, grouping: Grouping) -> list[Observation]:
+    """What a score is the average of."""
+    counted = [grouping.observe(item, mark.value, mark.weight) for item, mark in marked if mark.weight > 0]
+    return counted + _empty_strata(marked, counted, rule, grouping)
+
+
 def _score(sheet: Sheet, marked: Sequence[Marked], group: Mapping[str, str], grouping: Grouping) -> Score:
     rule = sheet.rule
     counted = [(item, mark) for item, mark in marked if mark.weight > 0]
-    observations = [grouping.observe(item, mark.value, mark.weight) for item, mark in counted]
-    observations += _empty_strata(marked, observations, rule, grouping)
+    observations = observe_marks(marked, rule, grouping)
     if rule.from_counts is not None:
         estimate = estimate_from_counts(observations, [mark.counts for _, mark in counted], rule.from_counts)
     else:
