@@ -76,6 +76,11 @@ class Answered:
     reply: Reply | None
     """None if the item failed."""
 
+    @property
+    def text(self) -> str:
+        """The reply as it is scored: empty if the item failed or the service refused."""
+        return "" if self.reply is None or self.reply.finish == "refused" else self.reply.text
+
 
 @dataclass(frozen=True, slots=True)
 class FileFormat:
@@ -85,6 +90,8 @@ class FileFormat:
     read: Callable[[Path, str | None], SavedReplies]
     """Takes the file and the key of its replies, if the user named one."""
     write: Callable[[Sequence[Answered]], bytes]
+    omits_tags: bool = False
+    """Whether the files lack some of the items' tags, which a local copy of the data then supplies."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -114,3 +121,8 @@ class Benchmark:
     """Tags whose groups are always tested against each other."""
     pair_tag: str = "pair"
     """The tag that marks the same content across those groups, for the paired test."""
+    by_model: "Callable[[str], Benchmark] | None" = None
+    """Where the authors ran some models differently: the benchmark as it applies to a SPEC."""
+
+    def for_model(self, spec: str) -> "Benchmark":
+        return self if self.by_model is None else self.by_model(spec)

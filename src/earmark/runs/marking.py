@@ -30,7 +30,7 @@ def benchmark_of(run: StoredRun) -> Benchmark:
         raise InputError(
             f"{run.folder} is a run of {manifest.benchmark}, which this Earmark lacks. Upgrade it."
         )
-    return benchmark
+    return benchmark.for_model(manifest.system["spec"])
 
 
 def answer_record(run: StoredRun, item: Item) -> Record | None:

@@ -31,7 +31,7 @@ class Plan:
 
 
 def plan_run(selection: Selection, system: System, reviewers: Sequence[Reviewer], options: Options) -> Plan:
-    benchmark = selection.target.benchmark
+    benchmark = protocol = selection.target.benchmark.for_model(system.spec)
     if options.prompt is not None:
         if not system.accepts.text:
             raise InputError(f"--prompt: {system.label} only transcribes, and takes no prompt.")
@@ -47,7 +47,7 @@ def plan_run(selection: Selection, system: System, reviewers: Sequence[Reviewer]
     check_fit(system, benchmark, {clip.kind for job in jobs for clip in job.clips})
     settings = {"prompt": benchmark.prompt, "decoding": asdict(shape.decoding), "media": options.media}
     manifest = describe_run(selection, system.describe(), settings, reviewers, options)
-    manifest.settings["departures"] = _departures(selection.target.benchmark, benchmark.prompt, shape)
+    manifest.settings["departures"] = _departures(protocol, benchmark.prompt, shape)
     return Plan(
         run_folder(manifest, selection, options), manifest, selection.items, system, jobs, reviewers, options
     )

@@ -58,6 +58,8 @@ def score_file(
     panel.check_use([benchmark])
     if benchmark.file_format is not None:
         saved = benchmark.file_format.read(path, reply_key)
+        if benchmark.file_format.omits_tags and target.local is not None:
+            saved = _with_tags(saved, benchmark.load(Wanted(target.local)).items)
     else:
         saved = read_replies_by_id(path, reply_key, benchmark.load(Wanted(target.local)))
     if not saved.verdicts:
@@ -76,6 +78,12 @@ def score_file(
         if saved.verdicts and benchmark.judge is not None:
             _record_verdicts(writer, benchmark.judge, saved)
         return Runner(writer, options, progress).conclude(reviewers)
+
+
+def _with_tags(saved: SavedReplies, known: Sequence[Item]) -> SavedReplies:
+    tags = {item.id: item.tags for item in known}
+    items = [replace(item, tags={**tags.get(item.id, {}), **item.tags}) for item in saved.dataset.items]
+    return replace(saved, dataset=replace(saved.dataset, items=items))
 
 
 def _describe_file(path: Path, saved: SavedReplies) -> dict[str, object]:
