@@ -8,3 +8,10 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def private_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("EARMARK_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty working folder, so that `runs/` lands in it."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

@@ -1,0 +1,78 @@
+import pytest
+
+from tests.support.cli import earmark_cli, earmark_process, pick
+from tests.support.tables import pitch_table, python_model
+
+CLASS = """
+import os
+
+class Fixed:
+    def __init__(self, letter, api_key=None):
+        self.letter = letter
+
+    def load(self):
+        print("loading, from Python")
+        os.write(1, b"loading, from native code")
+
+    def __call__(self, request):
+        return self.letter
+"""
+
+
+def test_a_class_gets_its_options_and_cannot_spoil_the_json_or_leak_a_key(here):
+    model = python_model(here, CLASS, "Fixed") + ",letter=B,api_key=hunter2,name=mine"
+    outcome = earmark_process("run", pitch_table(here, 2), "--model", model, "--json")
+    assert (outcome.result["system"], pick(outcome.result)["value"]) == ("mine", 0.5)
+    assert "from Python" in outcome.stderr
+    assert "from native code" in outcome.stderr
+    assert all(b"hunter2" not in path.read_bytes() for path in here.glob("runs/*/*/*"))
+
+
+def test_editing_a_file_that_the_model_imports_makes_a_new_run(here):
+    table = pitch_table(here, 1)
+    model = python_model(here, "from settings import LETTER\ndef fixed(request): return LETTER", "fixed")
+    scores = []
+    for text in ("LETTER = 'A'", "LETTER = 'B'  # edited"):
+        (here / "settings.py").write_text(text)
+        scores.append(pick(earmark_process("run", table, "--model", model, "--json").result)["value"])
+    assert scores == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "status", "message"),
+    [
+        ("def other(request): pass", "", 2, "defines no model. It defines: other"),
+        ("def model(request): pass", ",speed=2", 2, "unknown option speed"),
+        (
+            "class model:\n def __call__(self, request): pass",
+            ",speed=2",
+            2,
+            "unexpected keyword argument 'speed'",
+        ),
+        ("model = 3", "", 2, "is not a model"),
+        ("\nimport not_installed", "", 1, "No module named 'not_installed' (model.py, line 2)"),
+        ("import sys\ndef model(request): sys.exit('no weights')", "", 1, "no weights"),
+        ("def model(request): return 2", "", 1, "returned a int"),
+    ],
+)
+def test_a_faulty_model_file_gets_a_message_not_a_traceback(here, source, options, status, message):
+    outcome = earmark_cli(
+        "run", pitch_table(here, 1), "--model", python_model(here, source, "model") + options
+    )
+    assert (outcome.status, outcome.stdout) == (status, "")
+    assert message in outcome.stderr
+
+
+def test_an_installed_package_adds_a_scheme_through_an_entry_point(here, monkeypatch):
+    (here / "acme_models.py").write_text(
+        "def make(name, suffix=''):\n    return lambda request: name + suffix"
+    )
+    info = here / "acme_models-1.0.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: acme-models\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text("[earmark.models]\nacme = acme_models:make\n")
+    monkeypatch.syspath_prepend(here)
+    result = earmark_cli("run", pitch_table(here, 1), "--model", "acme:200,suffix=Hz", "--json").result
+    assert (result["system"], result["counts"]["items"]) == ("acme:200", 1)
+    assert '"200Hz"' in (here / result["run"] / "records.jsonl").read_text()
+    assert "acme:NAME" in earmark_cli("list").stdout

@@ -1,0 +1,42 @@
+import csv
+
+import earmark
+from tests.support.cli import earmark_cli
+from tests.support.tables import clip_number, pitch_table, read_rows
+
+REPLIES = ["A", '=HYPERLINK("x")', "答案是C\n“sure”", "half a pair \ud83d"]
+
+
+def stored_run(here):
+    table = pitch_table(here, 5, take=lambda i: i % 2)
+    (here / "4.wav").unlink()
+    return table, earmark.run(table, lambda request: REPLIES[clip_number(request.text)])
+
+
+def test_jsonl_has_every_item_with_its_reply_state_and_what_was_sent(here):
+    _, run = stored_run(here)
+    assert earmark_cli("export", run.folder, "--format", "jsonl", "--to", "out/items.jsonl").status == 0
+    rows = read_rows(here / "out/items.jsonl")
+    assert [row["state"] for row in rows] == ["scored", "unparsed", "scored", "unparsed", "failed"]
+    assert [row["reply"] for row in rows] == [*REPLIES[:3], "half a pair ?", None]
+    assert rows[2]["marks"]["accuracy.careful"] == {
+        "state": "scored",
+        "read": "800 Hz",
+        "value": 1,
+        "weight": 1,
+    }
+    assert rows[0]["sent"][0]["modalities"] == ["audio"]
+    assert "4.wav" in rows[4]["error"]
+
+
+def test_csv_has_no_live_formula(here):
+    with stored_run(here)[1].export("csv", "items.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert [row["reply"] for row in rows[:3]] == ["A", "'" + REPLIES[1], REPLIES[2]]
+    assert [row["tags.take"] for row in rows] == list("01010")
+
+
+def test_an_export_cannot_overwrite_a_run_or_take_another_benchmarks_format(here):
+    folder = stored_run(here)[1].folder
+    assert earmark_cli("export", folder, "--format", "jsonl", "--to", folder / "items.jsonl").status == 2
+    assert "Use one of: jsonl, csv" in earmark_cli("export", folder, "--format", "mmau", "--to", "x").stderr

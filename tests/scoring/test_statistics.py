@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from statsmodels.stats.proportion import proportion_confint
+
+from earmark.scoring.bootstrap import estimate_from_counts
+from earmark.scoring.statistics import Observation, average, estimate_mean, estimate_proportion
+
+
+@pytest.mark.parametrize(("right", "total"), [(0, 1), (0, 20), (7, 20), (20, 20), (660, 1000)])
+def test_accuracy_over_independent_items_has_wilsons_interval(right, total):
+    found = estimate_proportion([Observation(float(i < right)) for i in range(total)])
+    assert (found.low, found.high) == pytest.approx(proportion_confint(right, total, method="wilson"))
+
+
+def test_a_mean_over_independent_items_has_students_interval():
+    values = np.random.default_rng(0).normal(3, 1, 12)
+    found = estimate_mean([Observation(value) for value in values])
+    assert (found.low, found.high) == pytest.approx(tuple(stats.ttest_1samp(values, 0).confidence_interval()))
+
+
+def test_equal_clusters_give_students_interval_on_the_cluster_means():
+    table = np.random.default_rng(1).normal(0, 1, (6, 1)) + np.random.default_rng(2).normal(0, 1, (6, 9))
+    found = estimate_mean([Observation(x, 1, speaker) for speaker, row in enumerate(table) for x in row])
+    expected = stats.ttest_1samp(table.mean(axis=1), 0).confidence_interval()
+    assert (found.low, found.high, found.clusters) == pytest.approx((*expected, 6))
+
+
+def test_one_speakers_own_score_rests_on_its_items():
+    values = [1.0, 2.0, 4.0, 8.0]
+    found = estimate_mean([Observation(value, 1, "ana") for value in values])
+    assert (found.low, found.high) == pytest.approx(tuple(stats.ttest_1samp(values, 0).confidence_interval()))
+    assert found.clusters is None
+
+
+def test_strata_are_averaged_level_by_level():
+    marks = {("speech", "age"): [1, 1, 1, 0], ("speech", "sex"): [0, 1], ("music", "key"): [0, 0, 0, 0, 1]}
+    observations = [Observation(mark, stratum=path) for path, found in marks.items() for mark in found]
+    assert average(observations) == pytest.approx(((0.75 + 0.5) / 2 + 0.2) / 2)
+
+
+def marks_by_speaker(rng, clusters):
+    effects = rng.normal(3, 0.7, clusters)
+    return [
+        Observation(mark, 1, speaker)
+        for speaker, effect in enumerate(effects)
+        for mark in rng.normal(effect, 1, rng.integers(2, 12)).tolist()
+    ]
+
+
+def word_errors_by_speaker(rng, clusters):
+    observations = []
+    for speaker, rate in enumerate(rng.gamma(9, 0.17 / 9, clusters)):
+        words = rng.integers(5, 35, rng.integers(3, 10))
+        counted = zip(rng.poisson(rate * words).tolist(), words.tolist(), strict=True)
+        observations += [Observation(errors, length, speaker) for errors, length in counted]
+    return observations
+
+
+def answers_by_recording(rng, clusters):
+    return [
+        Observation(float(right), 1, recording)
+        for recording, chance in enumerate(rng.beta(3.5, 1.5, clusters))
+        for right in rng.random(rng.integers(6, 14)) < chance
+    ]
+
+
+@pytest.mark.parametrize("clusters", [5, 10, 50])
+@pytest.mark.parametrize(
+    ("simulate", "estimate", "truth"),
+    [
+        (marks_by_speaker, estimate_mean, 3),
+        (word_errors_by_speaker, estimate_mean, 0.17),
+        (answers_by_recording, estimate_proportion, 0.7),
+    ],
+)
+def test_intervals_cover_the_truth_95_times_in_100(simulate, estimate, truth, clusters):
+    rng = np.random.default_rng(clusters)
+    found = [estimate(simulate(rng, clusters)) for _ in range(1000 if clusters == 50 else 3000)]
+    assert 0.93 <= np.mean([each.low <= truth <= each.high for each in found]) <= 0.97
+
+
+def test_the_interval_of_a_mean_of_tasks_covers_the_truth():
+    rng, tasks = np.random.default_rng(0), {"a": (0.9, 80), "b": (0.5, 15), "c": (0.4, 30)}
+    found = [
+        estimate_proportion(
+            [
+                Observation(float(x), stratum=(task,))
+                for task, (p, n) in tasks.items()
+                for x in rng.random(n) < p
+            ]
+        )
+        for _ in range(1500)
+    ]
+    assert 0.93 <= np.mean([each.low <= 0.6 <= each.high for each in found]) <= 0.97
+
+
+def test_the_bootstrap_of_a_mean_is_near_students_interval():
+    values = np.random.default_rng(3).normal(10, 2, 200)
+    found = estimate_from_counts(
+        [Observation(0)] * 200, [(value, 1) for value in values], lambda sums: sums[0] / sums[1]
+    )
+    assert found.value == pytest.approx(values.mean())
+    expected = tuple(stats.ttest_1samp(values, 0).confidence_interval())
+    assert (found.low, found.high) == pytest.approx(expected, abs=0.05)
+
+
+observed = st.builds(
+    Observation,
+    value=st.sampled_from([0.0, 1.0]),
+    weight=st.just(1.0),
+    cluster=st.sampled_from([None, "a", "b", "c"]),
+    stratum=st.sampled_from([("x",), ("y",), ("z",)]),
+)
+
+
+@given(st.lists(observed, min_size=1, max_size=30))
+def test_an_accuracys_interval_is_open_and_holds_its_value(observations):
+    found = estimate_proportion(observations)
+    assert 0 <= found.low <= found.value <= found.high <= 1
+    assert found.low < found.high
+
+
+@given(st.lists(observed, min_size=2, max_size=30), st.randoms())
+def test_the_order_of_items_changes_nothing(observations, random):
+    first, second = estimate_mean(observations), estimate_mean(random.sample(observations, len(observations)))
+    assert (first.value, first.low, first.high) == pytest.approx((second.value, second.low, second.high))
