@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 from earmark.version import VERSION as __version__  # noqa: N811
 
 if TYPE_CHECKING:
-    from earmark.api import list_benchmarks, load_run, run, run_all, score
+    from earmark.api import compare, list_benchmarks, load_run, run, run_all, score
     from earmark.errors import EarmarkError, InputError, StoppedError
+    from earmark.report.comparison import Comparison
     from earmark.runs.campaign import Skipped
     from earmark.runs.result import Run
     from earmark.scoring.choices import extract_choice
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Accepts",
     "Audio",
+    "Comparison",
     "Counts",
     "Decoding",
     "EarmarkError",
@@ -29,6 +31,7 @@ __all__ = [
     "Skipped",
     "StoppedError",
     "__version__",
+    "compare",
     "extract_choice",
     "list_benchmarks",
     "load_run",
@@ -38,7 +41,7 @@ __all__ = [
 ]
 
 # Searched in order, cheapest first, when a name is first used.
-_HOMES = ("errors", "types", "scoring.choices", "api")
+_HOMES = ("errors", "types", "scoring.choices", "api", "report.comparison")
 
 
 def __getattr__(name: str) -> Any:

@@ -1,9 +1,9 @@
 """The functions behind `import earmark`. The command line calls these and adds only printing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from earmark.benchmarks.catalog import all_benchmarks, all_suites, suite_members
 from earmark.errors import InputError
@@ -15,6 +15,9 @@ from earmark.runs.runner import execute
 from earmark.runs.saved import score_again, score_file
 from earmark.runs.store import read_run
 from earmark.runs.targets import BenchmarkSource
+
+if TYPE_CHECKING:
+    from earmark.report.comparison import Comparison
 
 _RUN_OPTIONS = {option.name for option in fields(Options)}
 _FILE_OPTIONS = _RUN_OPTIONS - {"prompt", "media", "third_party_downloads"}
@@ -94,6 +97,30 @@ def score(
     settings = _options(options, _RESCORING_OPTIONS, "scoring a run again")
     with show_progress(str(folder), shown=settings.progress) as progress:
         return score_again(Path(folder), settings, progress)
+
+
+def compare(
+    runs: Iterable[Run | Skipped | PathLike] | Run | PathLike = (),
+    *,
+    published: bool = False,
+    benchmark: str | None = None,
+    where: Mapping[str, str | Sequence[str]] | None = None,
+    by: str | None = None,
+    metric: str | None = None,
+    rule: str | None = None,
+) -> "Comparison":
+    """Rank runs, and test their differences on the items that they share. A folder stands for its runs.
+
+    `published` sets them among their benchmark's published figures. `benchmark` and `where` keep only such
+    runs and items, `by` shows a tag's groups, and `metric` and `rule` choose the score to rank by.
+    """
+    from earmark.report.comparison import Comparison
+
+    sources = runs if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
+    filters = Options(where=where or {}).filters
+    return Comparison(
+        sources, published=published, benchmark=benchmark, where=filters, by=by, metric=metric, rule=rule
+    )
 
 
 def load_run(folder: PathLike) -> Run:

@@ -1,7 +1,7 @@
 """Numbers, remarks and foreign text, as they are shown."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -42,6 +42,11 @@ def interval(metric: str, low: float | None, high: float | None) -> str:
 
 def p_value(p: float | None) -> str:
     return "n/a" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def listed(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def remarks_on(run: "Run") -> Iterator[str]:

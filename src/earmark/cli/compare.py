@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import earmark
+from earmark.cli import common
+from earmark.cli.output import reporting_errors, warn
+
+
+def compare(
+    runs: Annotated[
+        list[Path] | None, typer.Argument(metavar="RUN...", help="Runs, or folders that hold runs.")
+    ] = None,
+    published: Annotated[
+        bool, typer.Option("--published", help="Set the runs among their benchmark's published figures.")
+    ] = False,
+    benchmark: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Keep only this benchmark or suite.")
+    ] = None,
+    where: common.Where = None,
+    by: Annotated[str | None, typer.Option(metavar="TAG", help="Scores and differences by group.")] = None,
+    metric: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The metric to rank by.  [default: the headline]")
+    ] = None,
+    rule: Annotated[
+        str | None, typer.Option(metavar="NAME", help="careful, official or aligned.  [default: careful]")
+    ] = None,
+    format: Annotated[
+        str, typer.Option("--format", metavar="FORMAT", help="table, markdown, latex, csv or json.")
+    ] = "table",
+    as_json: common.Json = False,
+) -> None:
+    """Rank runs and test their differences, alone or among published figures."""
+    with reporting_errors():
+        comparison = earmark.compare(
+            runs or [],
+            published=published,
+            benchmark=benchmark,
+            where=common.parse_where(where),
+            by=by,
+            metric=metric,
+            rule=rule,
+        )
+        format = "json" if as_json else format
+        print(comparison.render(format), end="", flush=True)
+        if format in ("csv", "json"):  # the other formats carry their warnings with them
+            for warning in comparison.warnings:
+                warn(f"Warning: {warning}")

@@ -1,0 +1,49 @@
+"""The parts of `compare --json`. Keys may be added, but none may change."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from earmark.report.comparison.contest import Contest
+from earmark.report.leaderboards.table import Cell, Table
+
+
+def runs(contest: Contest) -> Iterator[dict[str, Any]]:
+    for entry in contest.ranked:
+        score, rank = contest.scores[entry], contest.ranks.get(entry.label)
+        yield {
+            "benchmark": contest.benchmark,
+            "system": entry.label,
+            "run": str(entry.run.folder),
+            "size": entry.size or None,
+            "score": asdict(score) if score else None,
+            "rank": {"best": rank[0], "worst": rank[1]} if rank else None,
+            "partial": entry.shortfall,
+            "usage": dict(entry.usage),
+        }
+
+
+def differences(contest: Contest, by: str | None) -> Iterator[dict[str, Any]]:
+    tags = list(dict.fromkeys([*contest.given[0].grouping.tags, *([by] if by else [])]))
+    for measure in dict.fromkeys([contest.headline, *contest.measures]):
+        for found in contest.differences(measure, tags):
+            yield {"benchmark": contest.benchmark, **asdict(found), "variant": measure.variant}
+
+
+def pairs(contest: Contest) -> Iterator[dict[str, Any]]:
+    for (a, b), overlap in contest.overlaps.items():
+        counts = asdict(overlap) | {"changed": len(overlap.changed)}
+        yield {"benchmark": contest.benchmark, "a": a.label, "b": b.label, **counts}
+
+
+def table(shown: Table) -> dict[str, Any]:
+    return {
+        "title": shown.title,
+        "columns": [cell.text.removesuffix(" (%)") for cell in shown.header],
+        "rows": [[_cell(cell) for cell in row] for row in shown.rows],
+        "notes": list(shown.notes),
+    }
+
+
+def _cell(cell: Cell) -> dict[str, Any]:
+    return {name: getattr(cell, name) for name in ("text", "value", "low", "high", "n", "best")}

@@ -1,0 +1,122 @@
+"""The runs of one benchmark, set against each other."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import combinations
+
+from earmark.errors import InputError
+from earmark.report.comparison.flags import Flag, flag_items, flag_settings
+from earmark.report.comparison.labels import label_runs
+from earmark.report.comparison.overlap import Contents, Overlap, find_overlap
+from earmark.report.entries import Entry, Measure, Where, describe_where
+from earmark.runs.marking import reviewer_names
+from earmark.runs.result import Run
+from earmark.scoring.differences import LEVEL, Difference, find_differences, with_holm
+from earmark.scoring.tally import Sheet
+from earmark.types import Score
+
+
+class Contest:
+    def __init__(self, runs: Sequence[Run], where: Where, metric: str | None, rule: str | None) -> None:
+        self.benchmark = runs[0].benchmark
+        filters = [run._stored.manifest.settings.get("where", {}) for run in runs]
+        common = {tag: kept for tag, kept in filters[0].items() if all(f.get(tag) == kept for f in filters)}
+        self.where: Where = {**common, **where}
+        judges = set.intersection(*(set(run._stored.manifest.reviewers) for run in runs))
+        entries = [
+            Entry(label, run, _choose_sheets(run, judges), self.where)
+            for label, run in zip(label_runs(runs), runs, strict=True)
+        ]
+        self.measures = list(dict.fromkeys(measure for entry in entries for measure in entry.sheets))
+        self.headline = _choose_headline(self.measures, entries, metric, rule)
+        self._scales = {
+            measure: sheet.rule.scale for entry in entries for measure, sheet in entry.sheets.items()
+        }
+        self.scores: Mapping[Entry, Score | None] = {entry: entry.score(self.headline) for entry in entries}
+        self.given = entries
+        """In the user's order, which decides what is subtracted from what."""
+        self.ranked = sorted(entries, key=self._standing)
+
+    @property
+    def title(self) -> str:
+        return f"{self.benchmark}, {describe_where(self.where)}" if self.where else self.benchmark
+
+    def higher_is_better(self, measure: Measure) -> bool:
+        return self._scales[measure].higher_is_better
+
+    @cached_property
+    def overlaps(self) -> dict[tuple[Entry, Entry], Overlap]:
+        contents = [Contents(entry) for entry in self.given]
+        return {(a.entry, b.entry): find_overlap(a, b) for a, b in combinations(contents, 2)}
+
+    @cached_property
+    def flags(self) -> list[Flag]:
+        return [*flag_settings(self.given), *flag_items(self.overlaps)]
+
+    def differences(self, measure: Measure, tags: Sequence[str] = ()) -> list[Difference]:
+        """Every pair's, corrected in families: one for the whole run, and one for each tag's groups."""
+        families = defaultdict(list)
+        for (a, b), overlap in self.overlaps.items():
+            if measure in a.sheets and measure in b.sheets:
+                sheets, grouping = (
+                    (a.sheets[measure], b.sheets[measure]),
+                    replace(a.grouping, tags=tuple(tags)),
+                )
+                for found in find_differences(
+                    *sheets, grouping, (a.label, b.label), leave_out=overlap.changed
+                ):
+                    families[tuple(found.group)].append(found)
+        return [found for family in families.values() for found in with_holm(family)]
+
+    @cached_property
+    def headline_differences(self) -> list[Difference]:
+        return self.differences(self.headline)
+
+    @cached_property
+    def ranks(self) -> dict[str, tuple[int, int]]:
+        """By label, the best and the worst place that the significant differences leave open."""
+        scored = [entry.label for entry, score in self.scores.items() if score and score.value is not None]
+        places = {label: [1, len(scored)] for label in scored}
+        for found in self.headline_differences:
+            if found.value and found.p_holm is not None and found.p_holm < LEVEL:
+                a_leads = (found.value > 0) == self.higher_is_better(self.headline)
+                winner, loser = (found.a, found.b) if a_leads else (found.b, found.a)
+                places[winner][1] -= 1
+                places[loser][0] += 1
+        return {label: (best, worst) for label, (best, worst) in places.items()}
+
+    def _standing(self, entry: Entry) -> tuple[bool, float]:
+        score = self.scores[entry]
+        if score is None or score.value is None:
+            return True, 0.0
+        return False, -score.value if self.higher_is_better(self.headline) else score.value
+
+
+def _choose_sheets(run: Run, common_judges: set[str]) -> dict[Measure, Sheet]:
+    """Of several judges, one that all the runs have; failing that, the one named last."""
+    names = reviewer_names(run._stored)
+    preferred = [names[key] for key in sorted(common_judges)]
+    sheets = defaultdict(list)
+    for sheet in run._sheets:
+        sheets[Measure(sheet.rule.metric, sheet.rule.name, sheet.variant)].append(sheet)
+    return {
+        measure: next((sheet for name in preferred for sheet in found if sheet.judge == name), found[0])
+        for measure, found in sheets.items()
+    }
+
+
+def _choose_headline(
+    measures: Sequence[Measure], entries: Sequence[Entry], metric: str | None, rule: str | None
+) -> Measure:
+    wanted = [
+        measure for measure in measures if metric in (None, measure.metric) and rule in (None, measure.rule)
+    ]
+    if not wanted:
+        offered = ", ".join(dict.fromkeys(f"{measure.metric} ({measure.rule})" for measure in measures))
+        raise InputError(
+            f"The runs on {entries[0].run.benchmark} have no such score. They have: {offered}. "
+            "--benchmark keeps the runs of one benchmark."
+        )
+    return max(wanted, key=lambda measure: sum(measure in entry.sheets for entry in entries))

@@ -1,0 +1,108 @@
+"""What makes a comparison less than like for like."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from earmark.digest import digest
+from earmark.report.comparison.overlap import Overlap
+from earmark.report.entries import Entry
+from earmark.report.text import listed
+from earmark.runs.marking import reviewer_names
+from earmark.scoring.normalisers import normaliser_name
+
+
+@dataclass(frozen=True, slots=True)
+class Flag:
+    benchmark: str | None
+    kind: str
+    message: str
+
+
+def flag_settings(entries: Sequence[Entry]) -> Iterator[Flag]:
+    """A flag for each setting on which the runs of one benchmark disagree."""
+    benchmark = entries[0].run.benchmark
+    for kind, (plural, describe) in _SETTINGS.items():
+        labels = defaultdict(list)
+        for entry in entries:
+            if (setting := describe(entry)) is not None:
+                labels[setting].append(entry.label)
+        if len(labels) > 1:
+            sides = "; ".join(f"{setting} for {listed(names)}" for setting, names in labels.items())
+            yield Flag(benchmark, kind, f"The runs on {benchmark} have different {plural}: {sides}.")
+
+
+def flag_items(overlaps: Mapping[tuple[Entry, Entry], Overlap]) -> Iterator[Flag]:
+    """One flag for all the pairs whose items differ in the same way."""
+    sides: dict[tuple[Overlap, str], tuple[dict[str, None], dict[str, None]]] = {}
+    for (a, b), overlap in overlaps.items():
+        if not (overlap.changed or overlap.only_a or overlap.only_b):
+            continue
+        if (mirrored := (_mirror(overlap), b.run.benchmark)) in sides and b.label in sides[mirrored][0]:
+            a, b, overlap = b, a, mirrored[0]
+        first, second = sides.setdefault((overlap, a.run.benchmark), ({}, {}))
+        if a.label in second or b.label in first:
+            a, b = b, a
+        first[a.label] = second[b.label] = None
+    for (overlap, benchmark), (first, second) in sides.items():
+        facts = {
+            "changed under the same id": len(overlap.changed),
+            "only in the former": overlap.only_a,
+            "only in the latter": overlap.only_b,
+        }
+        found = listed(f"{count:,} {fact}" for fact, count in facts.items() if count)
+        outcome = f"They are paired on the {overlap.shared:,} that they share"
+        yield Flag(
+            benchmark,
+            "changed_items" if overlap.changed else "subset",
+            f"The items of {benchmark} differ between {listed(first)} on one side and {listed(second)} on the "
+            f"other: {found}. {outcome if overlap.shared else 'They share none, and are not paired'}.",
+        )
+
+
+def _mirror(overlap: Overlap) -> Overlap:
+    return Overlap(overlap.shared, overlap.changed, overlap.only_b, overlap.only_a)
+
+
+def _prompt(entry: Entry) -> str | None:
+    prompt = entry.manifest.settings.get("prompt")
+    if prompt is None:
+        return "an unknown one (saved replies)" if "reply_key" in entry.manifest.system else None
+    return "the benchmark's" if prompt == entry.run._benchmark.prompt else f"prompt {digest(prompt)[:6]}"
+
+
+def _decoding(entry: Entry) -> str | None:
+    decoding = entry.manifest.settings.get("decoding")
+    if decoding is None:
+        return None
+    return ", ".join(f"{name}={value}" for name, value in decoding.items() if value is not None) or "none"
+
+
+def _judge(entry: Entry) -> str | None:
+    used = {sheet.judge for sheet in entry.sheets.values()}
+    reviewers = reviewer_names(entry.run._stored)
+    judges = (key for key in reviewers if entry.manifest.reviewers[key]["stage"] == "judge")
+    return next((f"{reviewers[key]} [{key}]" for key in judges if reviewers[key] in used), None)
+
+
+def _aligner(entry: Entry) -> str | None:
+    return next((sheet.judge for sheet in entry.sheets.values() if sheet.rule.needs == "align"), None)
+
+
+def _normaliser(entry: Entry) -> str:
+    chosen = entry.manifest.normaliser
+    if chosen is None:
+        return "the default"
+    by_default = {normaliser_name(None, item.language) for item in entry.items}
+    return "the default" if by_default == {chosen} and entry.run._benchmark.transcription else chosen
+
+
+_SETTINGS: dict[str, tuple[str, Callable[[Entry], str | None]]] = {
+    "revision": ("data revisions", lambda entry: entry.manifest.data["revision"]),
+    "prompt": ("prompts", _prompt),
+    "decoding": ("decoding settings", _decoding),
+    "judge": ("judges", _judge),
+    "aligner": ("aligners", _aligner),
+    "normaliser": ("normalisers", _normaliser),
+    "media": ("media", lambda entry: entry.manifest.settings.get("media")),
+}

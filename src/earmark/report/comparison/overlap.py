@@ -1,0 +1,56 @@
+"""Which items two runs have in common."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from earmark.report.entries import Entry
+from earmark.types import Item
+
+
+@dataclass(frozen=True, slots=True)
+class Overlap:
+    shared: int
+    changed: frozenset[str]
+    """The ids under which the two runs hold different text, gold or media."""
+    only_a: int
+    only_b: int
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a run's items were made of."""
+
+    entry: Entry
+
+    @cached_property
+    def texts(self) -> dict[str, str]:
+        return {item.id: item.fingerprint for item in self.entry.items}
+
+    @cached_property
+    def media(self) -> dict[str, tuple[object, tuple[object, ...]]]:
+        """By item, which part of its clips was read, and the hashes and spans. Imported replies have none."""
+        return {item.id: found for item in self.entry.items if (found := self._media_of(item))}
+
+    def _media_of(self, item: Item) -> tuple[object, tuple[object, ...]] | None:
+        read = [record for record in self.entry.records.get(item.id, ()) if record.media]
+        if not read:
+            return None
+        stage = read[0].stage.partition("/")[0]
+        first_read = sorted((r for r in read if r.stage.partition("/")[0] == stage), key=lambda r: r.stage)
+        hashes = [clip.get("hash") for record in first_read for clip in record.media]
+        # A video's sound and picture may be files of their own, so only like is compared with like.
+        sound_only = all(clip.kind == "audio" for clip in item.clips)
+        part = None if sound_only else (stage, self.entry.manifest.settings.get("media"), len(hashes))
+        return part, (*hashes, *((clip.start_s, clip.end_s) for clip in item.clips))
+
+
+def find_overlap(a: Contents, b: Contents) -> Overlap:
+    ids = a.texts.keys() & b.texts.keys()
+    changed = {item for item in ids if a.texts[item] != b.texts[item]}
+    for item in a.media.keys() & b.media.keys():
+        (our_part, ours), (their_part, theirs) = a.media[item], b.media[item]
+        if our_part == their_part and ours != theirs:
+            changed.add(item)
+    return Overlap(
+        len(ids) - len(changed), frozenset(changed), len(a.texts) - len(ids), len(b.texts) - len(ids)
+    )

@@ -1,0 +1,96 @@
+"""Mean win rates over the scenarios that every system has."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from earmark.benchmarks.ahelm import ASPECTS
+from earmark.report.comparison.contest import Contest
+from earmark.report.comparison.flags import Flag
+from earmark.report.entries import Entry, Where
+from earmark.report.text import listed
+from earmark.scoring.win_rates import mean_win_rates
+
+OVERALL = "overall"
+
+
+@dataclass(frozen=True, slots=True)
+class WinRate:
+    system: str
+    aspect: str
+    value: float | None
+    scenarios: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Standings:
+    win_rates: Sequence[WinRate] = ()
+    flags: Sequence[Flag] = ()
+    """What was left out, and why."""
+
+
+def find_standings(contests: Sequence[Contest]) -> Standings:
+    systems = list(dict.fromkeys(entry.label for contest in contests for entry in contest.given))
+    if len(systems) < 2:
+        return Standings()
+    columns: dict[Contest, Mapping[str, float]] = {}
+    left_out: list[tuple[str, str]] = []
+    for contest in contests:
+        shared, dropped = _shared_subsets(contest.given)
+        scores = {
+            e.label: e.score(contest.headline, shared) if shared else contest.scores[e] for e in contest.given
+        }
+        values = {label: score.value for label, score in scores.items() if score and score.value is not None}
+        lacking = [system for system in systems if system not in scores]
+        if not lacking and not all(shared.values()):
+            left_out.append((contest.benchmark, ", of which the systems share no subset"))
+        elif lacking := lacking or [system for system in systems if system not in values]:
+            left_out.append((contest.benchmark, f", which has no score for {listed(lacking)}"))
+        else:
+            columns[contest] = values
+            if dropped:
+                left_out.append((contest.benchmark, f" with {listed(dropped)}, which some systems lack"))
+    flags = [Flag(name, "win_rate", f"The mean win rate leaves out {name}{why}.") for name, why in left_out]
+    return Standings(list(_win_rates(systems, columns)), [*flags, *_flag_namesakes(list(columns))])
+
+
+def _win_rates(systems: Sequence[str], columns: Mapping[Contest, Mapping[str, float]]) -> Iterator[WinRate]:
+    aspects = {OVERALL: list(columns)} | {
+        aspect: [contest for contest in columns if contest.benchmark in scenarios]
+        for aspect, scenarios in ASPECTS.items()
+    }
+    for aspect, contests in aspects.items():
+        if contests:
+            rows = [[columns[contest][system] for contest in contests] for system in systems]
+            rates = mean_win_rates(rows, [contest.higher_is_better(contest.headline) for contest in contests])
+            scenarios = [contest.benchmark for contest in contests]
+            yield from (
+                WinRate(name, aspect, rate, scenarios) for name, rate in zip(systems, rates, strict=True)
+            )
+
+
+def _shared_subsets(entries: Sequence[Entry]) -> tuple[Where, list[str]]:
+    """The subsets on which every run has results, where they differ; and the others, by name."""
+    shared, dropped = {}, []
+    filtered = (tag for entry in entries for tag in entry.manifest.settings.get("where", {}))
+    answered = [[item for item in entry.items if item.id not in entry.run.failures] for entry in entries]
+    for tag in dict.fromkeys(["subset", *filtered]):
+        found = [{item.tags[tag] for item in items if tag in item.tags} for items in answered]
+        if missing := set.union(*found) - set.intersection(*found):
+            shared[tag] = sorted(set.intersection(*found))
+            dropped += [f"{tag}={value}" for value in sorted(missing)]
+    return shared, dropped
+
+
+def _flag_namesakes(contests: Sequence[Contest]) -> Iterator[Flag]:
+    """Systems are matched across benchmarks by name, which two models can share."""
+    models: dict[str, set[str]] = {}
+    for entry in (entry for contest in contests for entry in contest.given):
+        if "reply_key" not in entry.manifest.system:  # a file of replies says nothing of its model
+            models.setdefault(entry.label, set()).add(entry.manifest.system["fingerprint"])
+    for label, fingerprints in models.items():
+        if len(fingerprints) > 1:
+            yield Flag(
+                None,
+                "system",
+                f"The mean win rate of {label} rests on {len(fingerprints)} models of that name.",
+            )

@@ -1,0 +1,38 @@
+"""Tables as one rectangular CSV file, with unrounded figures."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+
+from earmark.report.leaderboards.table import Cell, Table
+from earmark.report.text import inert
+from earmark.runs.exports import without_formula
+
+
+def write(tables: Sequence[Table]) -> str:
+    records = [
+        {"table": _text(table.title), **dict(_fields(table.header, row))}
+        for table in tables
+        for row in table.rows
+    ]
+    # Intervals and sample sizes go last, so that the figures stand side by side as in the other formats.
+    names = list(dict.fromkeys(name for record in records for name in record))
+    names.sort(key=lambda name: name.endswith((": low", ": high", ": n")))
+    text = io.StringIO()
+    writer = csv.DictWriter(text, names, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(records)
+    return text.getvalue()
+
+
+def _fields(header: Sequence[Cell], row: Sequence[Cell]) -> Iterator[tuple[str, str | float]]:
+    for title, cell in zip(header, row, strict=True):
+        name = _text(title.text.removesuffix(" (%)"))  # the values are fractions here
+        yield name, _text(cell.text) if cell.value is None else cell.value
+        for part, value in (("low", cell.low), ("high", cell.high), ("n", cell.n)):
+            if value is not None:
+                yield f"{name}: {part}", value
+
+
+def _text(text: str) -> str:
+    return without_formula(inert(text))

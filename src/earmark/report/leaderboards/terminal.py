@@ -1,0 +1,89 @@
+"""Tables for the terminal. One that is too wide continues below, with its labels repeated."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from earmark.report.leaderboards.table import Cell, Table
+from earmark.report.terminal import open_console, plain_table
+from earmark.report.text import inert
+
+_GAP = 2
+_WIDEST_HEADER = 14
+_WIDEST_NOTE = 110
+
+
+def write(tables: Sequence[Table], warnings: Sequence[str]) -> str:
+    console = open_console()
+    with console.capture() as captured:
+        for table in tables:
+            console.print(Text(f"\n{_line(table.title)}", "bold"))
+            _print_table(console, table)
+            _print_notes(console, table.notes)
+        _print_notes(console, warnings, "yellow")
+    return "".join(f"{line.rstrip()}\n" for line in captured.get().splitlines())
+
+
+def _print_table(console: Console, table: Table) -> None:
+    columns = [_aligned(cells, at < table.labels) for at, cells in enumerate(zip(*table.rows, strict=True))]
+    headers = [_line(f"{cell.text} {cell.detail}".strip()) for cell in table.header]
+    widths = [_width(header, cells) for header, cells in zip(headers, columns, strict=True)]
+    labels = range(table.labels)
+    room = console.width - max(widths[table.labels :], default=0) - _GAP * table.labels
+    while sum(widths[: table.labels]) > max(room, _WIDEST_HEADER):  # long names fold; figures never do
+        widths[max(labels, key=widths.__getitem__)] -= 1
+    for block in _blocks(widths, table.labels, console.width):
+        grid = plain_table([])
+        for at in (*labels, *block):
+            header = Text(headers[at], "cyan" if table.header[at].own else "")
+            grid.add_column(
+                header, justify="left" if at in labels else "right", width=widths[at], overflow="fold"
+            )
+        for row in zip(*(columns[at] for at in (*labels, *block)), strict=True):
+            grid.add_row(*row)
+        console.print()
+        console.print(grid)
+
+
+def _print_notes(console: Console, notes: Sequence[str], style: str = "") -> None:
+    if notes:
+        console.print()
+    for note in notes:
+        console.print(Text(_line(note), style), width=min(console.width, _WIDEST_NOTE))
+
+
+def _aligned(cells: Sequence[Cell], is_label: bool) -> list[Text]:
+    """Details are padded to one width, so that the figures before them line up."""
+    widest = 0 if is_label else max(cell_len(cell.detail) for cell in cells)
+    return [
+        Text.assemble(
+            (_line(cell.text), "bold" if cell.best else "cyan" if cell.own else ""),
+            # Rich strips plain spaces from the end of a right-aligned cell.
+            (f" {cell.detail:\N{FIGURE SPACE}<{widest}}" if widest or cell.detail else "", "dim"),
+        )
+        for cell in cells
+    ]
+
+
+def _width(header: str, cells: Sequence[Text]) -> int:
+    words = [min(cell_len(word), 2 * _WIDEST_HEADER) for word in header.split()]
+    return max(1, *words, *(cell.cell_len for cell in cells))
+
+
+def _blocks(widths: Sequence[int], labels: int, line_width: int) -> Iterator[list[int]]:
+    block: list[int] = []
+    for at in range(labels, len(widths)):
+        if (
+            block
+            and sum(widths[column] + _GAP for column in (*range(labels), *block, at)) - _GAP > line_width
+        ):
+            yield block
+            block = []
+        block.append(at)
+    yield block
+
+
+def _line(text: str) -> str:
+    return inert(text).replace("\n", " ")

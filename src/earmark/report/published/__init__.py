@@ -1,0 +1,1 @@
+"""The benchmarks' published figures, and the user's runs among them."""

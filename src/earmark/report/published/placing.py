@@ -1,0 +1,93 @@
+"""Which published columns a run belongs in, and with what score."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from earmark.benchmarks.catalog import suite_members
+from earmark.errors import InputError
+from earmark.report.entries import Entry, Measure, Where, describe_where
+from earmark.report.published.boards import Board, Column, all_boards
+from earmark.types import Score
+
+WIN_RATE = "mean_win_rate"
+
+
+@dataclass(frozen=True, slots=True)
+class Placed:
+    entry: Entry
+    score: Score
+    partial: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Placing:
+    """A board cut down to the columns that matter, with the user's scores by column title and label."""
+
+    board: Board
+    scores: Mapping[str, Mapping[str, Placed]]
+
+    @property
+    def placed(self) -> list[Placed]:
+        return [placed for by_label in self.scores.values() for placed in by_label.values()]
+
+
+def place_runs(entries: Sequence[Entry], rule: str | None) -> Iterator[Placing]:
+    for board in all_boards():
+        scores: dict[str, dict[str, Placed]] = {}
+        for entry in entries:
+            if board.revision in (None, _revision_of(entry, board.family)):
+                for column in board.columns:
+                    if placed := _place(entry, column, rule or board.rule):
+                        scores.setdefault(column.title, {})[entry.label] = placed
+        if scores:
+            columns = [c for c in board.columns if c.title in scores or c.metric == WIN_RATE]
+            yield Placing(replace(board, columns=columns), scores)
+
+
+def boards_alone(benchmark: str, where: Where) -> list[Placing]:
+    """The boards of a benchmark, a suite, or a family such as `audiocodecbench`."""
+    names = {_loosely(name) for name in suite_members(benchmark) or [benchmark]}
+    boards = [b for b in all_boards() if any(_loosely(c.benchmark or "") in names for c in b.columns)]
+    boards = boards or [board for board in all_boards() if board.family == benchmark]
+    if not boards:
+        families = ", ".join(dict.fromkeys(board.family for board in all_boards()))
+        raise InputError(f'There are no published figures for "{benchmark}". There are for: {families}.')
+    cut = [replace(board, columns=[c for c in board.columns if _within(c, where)]) for board in boards]
+    if not any(board.columns for board in cut):
+        raise InputError(f"No published figure of {benchmark} is for {describe_where(where)} alone.")
+    return [Placing(board, {}) for board in cut if board.columns]
+
+
+def _place(entry: Entry, column: Column, rule: str) -> Placed | None:
+    if _loosely(column.benchmark or "") != _loosely(entry.run.benchmark) or not _within(column, entry.where):
+        return None
+    measures = (Measure(column.metric, name, column.variant) for name in (rule, "careful"))
+    measure = next((measure for measure in measures if measure in entry.sheets), None)
+    score = entry.score(measure, _as_spelled(entry, column.tags)) if measure else None
+    if score is None or score.value is None:
+        return None
+    answered = score.counts.items - score.counts.failed
+    return Placed(entry, score, bool(entry.shortfall) if column.n is None else answered < column.n)
+
+
+def _revision_of(entry: Entry, family: str) -> str | None:
+    """The published revision that the run's data names; failing that, the current one, which comes first."""
+    known = [board.revision for board in all_boards() if board.family == family and board.revision]
+    return next(
+        (name for name in known if name in (entry.manifest.data["revision"] or "")),
+        known[0] if known else None,
+    )
+
+
+def _within(column: Column, where: Where) -> bool:
+    return all(_loosely(column.tags.get(tag, "")) in map(_loosely, values) for tag, values in where.items())
+
+
+def _as_spelled(entry: Entry, tags: Mapping[str, str]) -> Where:
+    present = {tag: {item.tags.get(tag, "") for item in entry.items} for tag in tags}
+    return {tag: [value for value in present[tag] if _loosely(value) == _loosely(tags[tag])] for tag in tags}
+
+
+def _loosely(name: str) -> str:
+    """A leaderboard writes "Speaker Counting" where its data has `speaker_counting`."""
+    return "".join(filter(str.isalnum, name.casefold()))

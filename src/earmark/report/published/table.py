@@ -1,0 +1,115 @@
+"""A published board as a table, with the user's systems among its rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from earmark.report.leaderboards.table import PARTIAL, Cell, Table, mark_best, table_from_columns
+from earmark.report.published.boards import Column
+from earmark.report.published.placing import WIN_RATE, Placed, Placing
+from earmark.report.text import listed
+from earmark.scoring.win_rates import mean_win_rates
+
+_MOST_COLUMNS_WITH_INTERVALS = 4
+
+
+def published_table(placing: Placing) -> Table:
+    board = placing.board
+    own = {placed.entry.label: placed.entry for placed in placing.placed}
+    partial = {placed.entry.label for placed in placing.placed if placed.partial}
+    names = [
+        *(Cell(label + PARTIAL * (label in partial), own=True) for label in own),
+        *map(Cell, board.systems),
+    ]
+    sizes = [*(Cell(entry.size) for entry in own.values()), *map(Cell, board.sizes)]
+    figures = _figures(placing, list(own))
+    rows = [row for row in range(len(names)) if any(cells[row].text for cells in figures)]
+    if not board.transposed:
+        sign, leading = 1 if board.columns[0].lower_is_better else -1, figures[0]
+        rows.sort(key=lambda row: (leading[row].value is None, sign * (leading[row].value or 0)))
+    columns = [[Cell("Model"), *(names[row] for row in rows)]]
+    if not board.transposed:
+        columns.append([Cell("Size"), *(sizes[row] for row in rows)])
+    labels = len(columns)
+    for column, cells in zip(board.columns, figures, strict=True):
+        rivals = [row for row in rows if names[row].own or names[row].text not in board.references]
+        marked = dict(
+            zip(rivals, mark_best([cells[row] for row in rivals], not column.lower_is_better), strict=True)
+        )
+        header = Cell(column.title, f"n={column.n:,}" if column.n else "")
+        columns.append([header, *(marked.get(row, cells[row]) for row in rows)])
+    title = board.title + " (%)" * board.columns[0].percent
+    table = table_from_columns(title, columns, labels, list(_notes(placing)))
+    return table.transposed(board.transposed) if board.transposed else table
+
+
+def _figures(placing: Placing, own: Sequence[str]) -> list[list[Cell]]:
+    """Each column's cells, with the user's systems first."""
+    board = placing.board
+    intervals = bool(board.transposed) or len(board.columns) <= _MOST_COLUMNS_WITH_INTERVALS
+    figures = [
+        [
+            *(_own_cell(column, placing.scores.get(column.title, {}).get(label), intervals) for label in own),
+            *(_cell(column, value) for value in column.figures),
+        ]
+        for column in board.columns
+    ]
+    if own and board.columns[0].metric == WIN_RATE:
+        figures[0] = _win_rates(board.columns, figures)
+    return figures
+
+
+def _win_rates(columns: Sequence[Column], figures: Sequence[Sequence[Cell]]) -> list[Cell]:
+    """A new system changes everyone's rate. It is ranked as printed, since the published figures are rounded."""
+    rows = [
+        [float(cell.text) if cell.text else None for cell in row] for row in zip(*figures[1:], strict=True)
+    ]
+    complete = [[None] * len(row) if None in row else row for row in rows]
+    rates = mean_win_rates(complete, [not column.lower_is_better for column in columns[1:]])
+    return [_cell(columns[0], rate) for rate in rates]
+
+
+def _cell(column: Column, value: float | None) -> Cell:
+    return Cell() if value is None else Cell(column.show(value), value=value)
+
+
+def _own_cell(column: Column, placed: Placed | None, with_interval: bool) -> Cell:
+    if placed is None:
+        return Cell()
+    score, details = placed.score, []
+    if with_interval and score.low is not None and score.high is not None:
+        details.append(f"[{column.show(score.low)}, {column.show(score.high)}]")
+    if score.n != column.n:
+        details.append(f"n={score.n:,}")
+    return replace(
+        _cell(column, score.value), detail=" ".join(details), low=score.low, high=score.high, n=score.n
+    )
+
+
+def _notes(placing: Placing) -> Iterator[str]:
+    board, placed = placing.board, placing.placed
+    if placed:
+        rules = dict.fromkeys(found.score.rule for found in placed)
+        judges = dict.fromkeys(found.score.judge for found in placed if found.score.judge)
+        labels = listed(dict.fromkeys(found.entry.label for found in placed))
+        yield f"{labels}: scored with Earmark's {listed(rules)} rule" + (
+            f", judged by {listed(judges)}." if judges else "."
+        )
+    if any(found.partial for found in placed):
+        yield f"{PARTIAL} A partial run: n says how many items each figure rests on."
+    for label, changes in {found.entry.label: _departures(found) for found in placed}.items():
+        if changes:
+            yield f"{label} departs from the protocol: {', '.join(changes)}."
+    if placed and board.columns[0].metric == WIN_RATE:
+        yield "Mean win rates are worked out again, among these systems and on these columns."
+    yield f"Published figures: {board.source}. The {board.rule} rule is the one to set beside them."
+    yield from board.caveats
+
+
+def _departures(placed: Placed) -> list[str]:
+    manifest = placed.entry.manifest
+    media = manifest.settings.get("media", "both")
+    return [
+        *manifest.settings.get("departures", ()),
+        *([f"{media} only"] if media != "both" else []),
+        *([f"the {manifest.normaliser} normaliser"] if manifest.normaliser else []),
+    ]

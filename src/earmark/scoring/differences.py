@@ -1,0 +1,158 @@
+"""Whether one system, or one variant, does better than another on the same items."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from earmark.scoring.bootstrap import estimate_from_counts
+from earmark.scoring.rules import Rule, Scale
+from earmark.scoring.statistics import influence, t_quantile
+from earmark.scoring.tally import Grouping, Marked, Sheet, observe_marks, split_by
+
+LEVEL = 0.05
+"""A p below this is significant, which matches the 95% intervals."""
+
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """`a` minus `b` on the items that both have and neither failed. What is undefined is None."""
+
+    a: str
+    b: str
+    metric: str
+    rule: str
+    group: Mapping[str, str]
+    value: float | None
+    low: float | None
+    high: float | None
+    p: float | None
+    n: int
+    clusters: int | None = None
+    """How many speakers or recordings the test rests on, where items share them."""
+    p_holm: float | None = None
+    """`p`, corrected for the other differences that were tested with it."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Shift:
+    value: float
+    error: float
+    degrees_of_freedom: float
+
+
+def find_differences(
+    a: Sheet,
+    b: Sheet,
+    grouping: Grouping,
+    names: tuple[str, str],
+    *,
+    leave_out: Collection[str] = (),
+) -> Iterator[Difference]:
+    """The difference over all shared items, then in each group. Items are paired on id and fingerprint."""
+    theirs = {item.id: (item, mark) for item, mark in b.marked if mark.state != "failed"}
+    shared = [
+        (item, mark)
+        for item, mark in a.marked
+        if mark.state != "failed"
+        and item.id in theirs
+        and item.id not in leave_out
+        and (item is theirs[item.id][0] or item.fingerprint == theirs[item.id][0].fingerprint)
+    ]
+    groups: list[tuple[dict[str, str], list[Marked]]] = [({}, shared)]
+    groups += [({tag: name}, part) for tag in grouping.tags for name, part in split_by(tag, shared).items()]
+    for group, first in groups:
+        first = _with_units(first)
+        second = [(item, theirs[item.id][1]) for item, _ in first]
+        units = len({item.cluster for item, _ in first})
+        measure = _jackknife if a.rule.from_counts is None else _bootstrap
+        test = _test(measure(first, second, a.rule, grouping), units, a.rule.scale)
+        clusters = units if units < len(first) else None
+        yield Difference(*names, a.rule.metric, a.rule.name, group, *test, len(first), clusters)
+
+
+def with_holm(family: Sequence[Difference]) -> list[Difference]:
+    """Holm's step-down correction, which keeps the chance of any false finding in the family at the level."""
+    tested = sorted((found.p, position) for position, found in enumerate(family) if found.p is not None)
+    corrected, highest = list(family), 0.0
+    for rank, (p, position) in enumerate(tested):
+        highest = max(highest, min(1.0, p * (len(tested) - rank)))
+        corrected[position] = replace(family[position], p_holm=highest)
+    return corrected
+
+
+def _with_units(marked: Sequence[Marked]) -> list[Marked]:
+    """Name every item's unit, so that the two sides line up even where a rule leaves out other items."""
+    several = len({item.cluster for item, _ in marked}) > 1
+    return [
+        (item if several and item.cluster is not None else replace(item, cluster=f"\0{item.id}"), mark)
+        for item, mark in marked
+    ]
+
+
+def _jackknife(a: Sequence[Marked], b: Sequence[Marked], rule: Rule, grouping: Grouping) -> _Shift | None:
+    observed = [observe_marks(side, rule, grouping) for side in (a, b)]
+    if not all(observed):
+        return None
+    first, second = map(influence, observed)
+    shifts: dict[Hashable, float] = defaultdict(float, first.by_cluster)
+    for unit, shift in second.by_cluster.items():
+        shifts[unit] -= shift
+    freedom = min(first.degrees_of_freedom, second.degrees_of_freedom)
+    return _Shift(first.value - second.value, math.hypot(*shifts.values()), freedom)
+
+
+def _bootstrap(a: Sequence[Marked], b: Sequence[Marked], rule: Rule, grouping: Grouping) -> _Shift | None:
+    """Both sides' counts sit in one row, so each resample draws the same clusters for both."""
+    pairs = [(item, x, y) for (item, x), (_, y) in zip(a, b, strict=True) if x.weight and y.weight]
+    metric = rule.from_counts
+    if not pairs or metric is None:
+        return None
+    width = len(pairs[0][1].counts)
+
+    def lead(counts: Sequence[float]) -> float | None:
+        first, second = metric(counts[:width]), metric(counts[width:])
+        return None if first is None or second is None else first - second
+
+    observations = [grouping.observe(item, 0.0) for item, _, _ in pairs]
+    found = estimate_from_counts(observations, [(*x.counts, *y.counts) for _, x, y in pairs], lead)
+    if found.value is None:
+        return None
+    if found.low is None or found.high is None:
+        return _Shift(found.value, 0.0, 0.0)
+    # The draws give only the spread: their own percentiles are too narrow with few clusters, and too
+    # coarse for the small p that a correction over many pairs needs.
+    units = found.clusters or len(pairs)
+    spread = (found.high - found.low) / (2 * t_quantile(math.inf))
+    return _Shift(found.value, spread * math.sqrt(units / (units - 1)), units - 1)
+
+
+def _test(
+    shift: _Shift | None, units: int, scale: Scale
+) -> tuple[float | None, float | None, float | None, float | None]:
+    """The value, its bounds and p."""
+    from scipy.special import stdtr
+
+    if shift is None:
+        return None, None, None, None
+    value = shift.value if abs(shift.value) > _ROUNDING else 0.0
+    if not shift.degrees_of_freedom:
+        return value, None, None, None
+    if shift.error < _ROUNDING:
+        return _test_without_spread(value, units, scale)
+    margin, widest = t_quantile(shift.degrees_of_freedom) * shift.error, scale.ceiling - scale.floor
+    p = float(2 * stdtr(shift.degrees_of_freedom, -abs(value) / shift.error))
+    return value, max(-widest, value - margin), min(widest, value + margin), p
+
+
+def _test_without_spread(
+    value: float, units: int, scale: Scale
+) -> tuple[float, float | None, float | None, float]:
+    """Every unit shows the same difference, so a t-test would claim certainty. The sign test does not."""
+    p = 0.5 ** (units - 1) if value else 1.0
+    if not scale.binary:
+        return value, None, None, p
+    unseen = 1 - (LEVEL / 2) ** (1 / units)  # the largest share of units that may yet behave otherwise
+    return value, value - unseen * (1 + value), value + unseen * (1 - value), p
