@@ -1,4 +1,4 @@
-"""Media that are embedded in the cells of a Parquet file."""
+"""Media that are embedded in the cells of a Parquet or Arrow file."""
 
 import threading
 from bisect import bisect_right
@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from earmark.data.files import FileVersion
+from earmark.data.tables.arrow import map_arrow
 from earmark.errors import ItemError
 from earmark.media.audio import wav_bytes
 
@@ -26,11 +27,13 @@ _recent_groups: OrderedDict[tuple[FileVersion, str, int], Any] = OrderedDict()
 
 def read_cell(path: Path, column: str, row: int) -> bytes | str:
     """The encoded file in a cell, or the file's name where the cell only points to one."""
+    is_arrow = path.suffix == ".arrow"
     try:
         with _reading:
-            cell = _find_cell(FileVersion.of(path), column, row)
+            cell = (_find_arrow_cell if is_arrow else _find_parquet_cell)(FileVersion.of(path), column, row)
     except (pa.ArrowException, OSError) as error:
-        raise ItemError(f"not a whole Parquet file ({error}). Delete it and get it again") from error
+        kind = "Arrow" if is_arrow else "Parquet"
+        raise ItemError(f"not a whole {kind} file ({error}). Delete it and get it again") from error
     if isinstance(cell, pa.StructScalar) and cell.is_valid and {"array", "sampling_rate"} <= set(cell):
         return _encode_samples(cell)
     value = cell.as_py()
@@ -41,7 +44,19 @@ def read_cell(path: Path, column: str, row: int) -> bytes | str:
     return value
 
 
-def _find_cell(version: FileVersion, column: str, row: int) -> Any:
+def _find_arrow_cell(version: FileVersion, column: str, row: int) -> Any:
+    table = _mapped(version)
+    if column not in table.column_names or not 0 <= row < table.num_rows:
+        raise ItemError(f'the file has no such row in a column "{column}"')
+    return table[column][row]
+
+
+@lru_cache(maxsize=_MOST_GROUPS)
+def _mapped(version: FileVersion) -> Any:
+    return map_arrow(version.path)
+
+
+def _find_parquet_cell(version: FileVersion, column: str, row: int) -> Any:
     metadata, first_rows = _footer(version)
     if not 0 <= row < metadata.num_rows:
         raise ItemError(f"the file has only {metadata.num_rows} rows")

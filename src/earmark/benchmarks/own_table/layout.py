@@ -1,6 +1,6 @@
 """Which column plays which role, and so what kind of test a table is."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from string import ascii_lowercase
@@ -77,9 +77,6 @@ def find_layout(table: Table, columns: Mapping[str, str]) -> Layout:
         idle.add("question")
     used = {role: column for role, column in roles.items() if role not in idle}
 
-    taken = {*choice_columns, *(column for role, column in used.items() if role != "cluster")}
-    tag_columns = {column: column for column in table.columns if column not in taken}
-    tag_columns |= {role: used[role] for role in ("speaker", "language", "split") if role in used}
     notes = []
     if kind == "transcription" and "label" in roles and "text" not in stated:
         notes.append(f'"{roles["label"]}" is only a tag; to classify, add --column label={roles["label"]}.')
@@ -87,7 +84,18 @@ def find_layout(table: Table, columns: Mapping[str, str]) -> Layout:
         notes.append(
             f"Clips are used whole; to cut them, add --column start={span[0]} --column end={span[1]}."
         )
-    return Layout(kind, used, choice_columns, tag_columns, tuple(notes))
+    return Layout(kind, used, choice_columns, tag_columns(table, used, choice_columns), tuple(notes))
+
+
+def find_roles(table: Table, columns: Mapping[str, str]) -> dict[str, str]:
+    """The column of each role that the table fills. Only the media are required."""
+    return _all_roles(table, _stated_roles(table, columns))
+
+
+def tag_columns(table: Table, roles: Mapping[str, str], choice_columns: Sequence[str] = ()) -> dict[str, str]:
+    taken = {*choice_columns, *(column for role, column in roles.items() if role != "cluster")}
+    tags = {column: column for column in table.columns if column not in taken}
+    return tags | {role: roles[role] for role in ("speaker", "language", "split") if role in roles}
 
 
 def _stated_roles(table: Table, columns: Mapping[str, str]) -> dict[str, str | None]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from numbers import Number
 from pathlib import Path
@@ -10,10 +10,10 @@ from types import MappingProxyType
 from typing import Any
 
 from earmark.benchmarks.own_table.clips import NamedClip, read_clips
-from earmark.benchmarks.own_table.gold import read_gold
+from earmark.benchmarks.own_table.gold import Gold, read_gold
 from earmark.benchmarks.own_table.ids import derived_ids, stated_ids
 from earmark.benchmarks.own_table.languages import language_code
-from earmark.benchmarks.own_table.layout import Kind, Layout, find_layout
+from earmark.benchmarks.own_table.layout import Kind, Layout, find_layout, find_roles, tag_columns
 from earmark.benchmarks.own_table.notes import and_others, spelling_notes
 from earmark.benchmarks.own_table.rows import read_each, text_in
 from earmark.data.tables import Row, Table, read_table
@@ -31,6 +31,16 @@ class OwnTable:
     """One sentence on the kind, and on which column plays which role."""
     notes: tuple[str, ...]
     """Whatever was doubtful, and how it was settled."""
+
+
+@dataclass(frozen=True, slots=True)
+class Recordings:
+    """A table read for its sound alone. An item's only reference, if any, is its transcript."""
+
+    items: tuple[Item, ...] = field(repr=False)
+    rows: Sequence[Row] = field(repr=False)
+    roles: Mapping[str, str]
+    notes: tuple[str, ...]
 
 
 def read_own_table(
@@ -57,7 +67,7 @@ def read_own_table(
             parts=(named.clip, question) if question else (named.clip,),
             choices=gold.choices,
             references=gold.references,
-            tags=_tags(row, layout),
+            tags=_tags(row, layout.tag_columns),
             cluster=cluster,
             language=language_code(text_in(row, roles.get("language"))),
         )
@@ -67,6 +77,32 @@ def read_own_table(
     )
     notes = (*layout.notes, *clip_notes, *gold_notes, *_item_notes(rows, items, layout))
     return OwnTable(layout.kind, items, layout.reading, notes)
+
+
+def read_recordings(path: Path, columns: Mapping[str, str] = MappingProxyType({})) -> Recordings:
+    """Read a table that need hold no more than its audio. Questions and answers are ignored."""
+    table = read_table(path)
+    rows = table.rows
+    if not rows:
+        raise InputError(f"{path.name} has no rows")
+    roles = find_roles(table, columns)
+    clips, notes = read_clips(rows, roles, path.absolute().parent)
+    golds = [Gold((text,) if (text := text_in(row, roles.get("text"))) else ()) for row in rows]
+    ids = stated_ids(rows, roles["id"]) if "id" in roles else derived_ids(clips, [""] * len(rows), golds)
+    clusters = _clusters(rows, roles.get("cluster") or roles.get("speaker"), clips)
+    tagged = tag_columns(table, roles)
+    items = tuple(
+        Item(
+            id=item_id,
+            parts=(named.clip.sound or replace(named.clip, kind="audio"),),
+            references=gold.references,
+            tags=_tags(row, tagged),
+            cluster=cluster,
+            language=language_code(text_in(row, roles.get("language"))),
+        )
+        for row, item_id, named, gold, cluster in zip(rows, ids, clips, golds, clusters, strict=True)
+    )
+    return Recordings(items, rows, roles, tuple(notes))
 
 
 def _in_memory(mappings: Sequence[Mapping[str, Any]]) -> Table:
@@ -87,10 +123,10 @@ def _clusters(rows: Sequence[Row], column: str | None, clips: Sequence[NamedClip
     ]
 
 
-def _tags(row: Row, layout: Layout) -> dict[str, str]:
+def _tags(row: Row, columns: Mapping[str, str]) -> dict[str, str]:
     return {
         tag: text
-        for tag, column in layout.tag_columns.items()
+        for tag, column in columns.items()
         if isinstance(row.cells.get(column), _SCALARS) and (text := text_in(row, column))
     }
 

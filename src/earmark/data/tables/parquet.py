@@ -35,7 +35,7 @@ def read_parquet(path: Path, file: IO[bytes] | None = None) -> Table:
 def _read_columns(parquet: Any, clip_path: str) -> dict[str, list[Any]]:
     schema = parquet.schema_arrow
     markers = {field.name: marker for field in schema if (marker := _media_marker(field))}
-    plain = [field.name for field in schema if field.name not in markers and not _holds_bytes(field.type)]
+    plain = [field.name for field in schema if field.name not in markers and not holds_bytes(field.type)]
     cells = parquet.read(columns=plain).to_pydict()
     for column, marker in markers.items():
         paths = _stored_paths(parquet, column)
@@ -48,28 +48,28 @@ def _read_columns(parquet: Any, clip_path: str) -> dict[str, list[Any]]:
 
 def _media_marker(field: Any) -> str | None:
     """For a column of media, the leaf that is null wherever a row embeds none."""
-    members = _members(field.type)
+    members = members_of(field.type)
     if "bytes" in members:
         return f"{field.name}.bytes"
     if {"array", "sampling_rate"} <= members:
         return f"{field.name}.sampling_rate"
-    return str(field.name) if not field.type.num_fields and _holds_bytes(field.type) else None
+    return str(field.name) if not field.type.num_fields and holds_bytes(field.type) else None
 
 
-def _members(arrow_type: Any) -> set[str]:
+def members_of(arrow_type: Any) -> set[str]:
     import pyarrow
 
     return {member.name for member in arrow_type} if pyarrow.types.is_struct(arrow_type) else set()
 
 
-def _holds_bytes(arrow_type: Any) -> bool:
+def holds_bytes(arrow_type: Any) -> bool:
     if str(arrow_type) in ("binary", "large_binary", "binary_view"):
         return True
-    return any(_holds_bytes(arrow_type.field(index).type) for index in range(arrow_type.num_fields))
+    return any(holds_bytes(arrow_type.field(index).type) for index in range(arrow_type.num_fields))
 
 
 def _stored_paths(parquet: Any, column: str) -> list[str | None]:
-    if "path" not in _members(parquet.schema_arrow.field(column).type):
+    if "path" not in members_of(parquet.schema_arrow.field(column).type):
         return [None] * int(parquet.metadata.num_rows)
     return list(parquet.read(columns=[f"{column}.path"]).flatten().column(0).to_pylist())
 

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from earmark.data.tables.arrow import STREAM_SIGNATURE, is_saved_dataset, read_arrow, read_saved_dataset
 from earmark.data.tables.delimited import read_delimited
 from earmark.data.tables.encoding import decode_text
 from earmark.data.tables.json_rows import read_json
@@ -15,12 +16,16 @@ _CODE_FENCE = re.compile(r"\s*```\w*(\r?\n.*\n)```\s*", re.DOTALL)
 
 
 def read_table(path: Path) -> Table:
-    """Read CSV, TSV, JSON, JSONL, Parquet or xlsx. A broken or ambiguous file raises `InputError`."""
+    """Read CSV, TSV, JSON, JSONL, Parquet, Arrow or xlsx. A broken or ambiguous file raises `InputError`."""
     try:
+        if is_saved_dataset(path):
+            return read_saved_dataset(path)
         with path.open("rb") as file:
             signature = file.read(4)
             if signature == b"PAR1":
                 return read_parquet(path)
+            if signature == STREAM_SIGNATURE:
+                return read_arrow(path)
             data = signature + file.read()
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
