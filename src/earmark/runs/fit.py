@@ -12,6 +12,9 @@ def check_fit(system: System, benchmark: Benchmark, kinds: Collection[MediaKind]
     listener = system.transcriber or system
     has_sound, has_pictures = bool({"audio", "video"} & {*kinds}), bool({"video", "silent_video"} & {*kinds})
     sees = bool(system.accepts.frames or system.accepts.video_formats)
+    # A cascade that is suggested must not be refused in its turn for being blind.
+    sound_alone = " --media audio" if has_pictures and not sees else ""
+    recogniser_first = f'--model "hf:openai/whisper-base+{system.spec}"{sound_alone}'
     if system.transcriber and not system.accepts.text:
         raise InputError(
             f"{system.spec}: a cascade's second half answers in text, so it cannot be a recogniser."
@@ -19,7 +22,7 @@ def check_fit(system: System, benchmark: Benchmark, kinds: Collection[MediaKind]
     if not system.accepts.text and not benchmark.transcription:
         raise InputError(
             f"{system.label} only transcribes, and {benchmark.name} asks questions. Put a language model "
-            f'after it: --model "{system.spec}+hf:google/flan-t5-base".'
+            f'after it: --model "{system.spec}+hf:google/flan-t5-base"{sound_alone}.'
         )
     if has_sound and not listener.accepts.audio:
         if sees and "audio" not in kinds:
@@ -27,14 +30,15 @@ def check_fit(system: System, benchmark: Benchmark, kinds: Collection[MediaKind]
         elif system.transcriber:
             mend = "A cascade's first half transcribes: write ASR+LM."
         else:
-            mend = f'Put a recogniser before it: --model "hf:openai/whisper-base+{system.spec}".'
+            mend = f"Put a recogniser before it: {recogniser_first}."
         raise _refusal(
             f"{listener.label} cannot hear, and {benchmark.name} has sound.",
             listener.model.mend("audio"),
             mend,
         )
     if has_pictures and not sees:
-        mend = "To test it on the sound alone, " + ("add" if "video" in kinds else "use") + " --media audio."
+        option = "--media audio" if listener.accepts.audio else recogniser_first
+        mend = f"To test it on the sound alone, {'add' if 'video' in kinds else 'use'} {option}."
         raise _refusal(
             f"{system.label} cannot see, and {benchmark.name} has video.", system.model.mend("video"), mend
         )
