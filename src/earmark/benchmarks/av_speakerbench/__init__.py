@@ -1,0 +1,42 @@
+"""AV-SpeakerBench: four-choice questions that tie speech to the people and moments on screen."""
+
+from dataclasses import replace
+
+from earmark.benchmarks.av_speakerbench.models import answering_half, gemini_decoding, is_qwen3_omni
+from earmark.benchmarks.av_speakerbench.official import after_thinking, official_accuracy
+from earmark.benchmarks.av_speakerbench.questions import LEVELS, NAME, PROMPT, load_questions
+from earmark.benchmarks.av_speakerbench.records import record_format
+from earmark.benchmarks.benchmark import Benchmark
+from earmark.scoring.accuracy import CHOICE_ACCURACY
+from earmark.scoring.tally import Grouping
+from earmark.types import Decoding
+
+
+def _as_the_authors_ran(spec: str) -> Benchmark:
+    model = answering_half(spec)
+    if model.scheme == "gemini":
+        return replace(AV_SPEAKERBENCH, decoding=gemini_decoding(model.name))
+    if is_qwen3_omni(model):
+        rules = (CHOICE_ACCURACY, official_accuracy(after_thinking))
+        return replace(AV_SPEAKERBENCH, rules=rules, file_format=record_format(after_thinking))
+    return AV_SPEAKERBENCH
+
+
+AV_SPEAKERBENCH = Benchmark(
+    name=NAME,
+    summary="3,212 questions on who speaks, what is said and when, in short videos",
+    load=load_questions,
+    prompt=PROMPT,
+    rules=(CHOICE_ACCURACY, official_accuracy()),
+    decoding=Decoding(max_tokens=1024),
+    grouping=Grouping(LEVELS),
+    task_tag="task_id",
+    file_format=record_format(),
+    official_caveat=(
+        'The official rule takes the first lone capital from A to E, so it reads "A man speaks, so C" as A, '
+        "and finds nothing in a reply that gives only a choice's text."
+    ),
+    by_model=_as_the_authors_ran,
+)
+
+BENCHMARKS = (AV_SPEAKERBENCH,)
