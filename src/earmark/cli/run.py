@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import earmark
-from earmark.cli import common
+from earmark.cli import common, speakerbench
 from earmark.cli.output import keeping_stdout_clean, print_results, reporting_errors
 from earmark.errors import InputError
 
@@ -40,10 +40,19 @@ def run(
     fresh: common.Fresh = False,
     seed: common.Seed = None,
     as_json: common.Json = False,
+    data_path: speakerbench.DataPath = None,
+    model_name: speakerbench.ModelName = None,
+    task_id: speakerbench.TaskId = None,
+    category: speakerbench.Category = None,
+    sub_category: speakerbench.SubCategory = None,
+    audio: speakerbench.Audio = False,
+    visual: speakerbench.Visual = False,
+    num_frames: speakerbench.NumFrames = None,
+    temp_dir: speakerbench.TempDir = None,
 ) -> None:
     """Evaluate models on benchmarks. The same command resumes."""
     with reporting_errors():
-        if not model:
+        if not model and not model_name:
             raise InputError("Name a model with --model SPEC. `earmark list` shows the kinds.")
         options = common.given(
             judge=judge,
@@ -65,6 +74,20 @@ def run(
             fresh=fresh,
             seed=seed,
         )
+        flags = common.given(
+            data_path=data_path,
+            model_name=model_name,
+            task_id=task_id,
+            category=category,
+            sub_category=sub_category,
+            audio=audio,
+            visual=visual,
+            num_frames=num_frames,
+            temp_dir=temp_dir,
+        )
         with keeping_stdout_clean():
-            results = earmark.run_all(benchmarks, model, **options)
+            if flags:
+                results = speakerbench.run_with_flags(flags, benchmarks, model or [], options)
+            else:
+                results = earmark.run_all(benchmarks, model or [], **options)
         print_results(results, as_json=as_json, allow_failed=allow_failed)
