@@ -1,5 +1,7 @@
 """The command line: one module for each command. They import the API only when run, to start quickly."""
 
+import io
+import sys
 from typing import Annotated
 
 import typer
@@ -31,4 +33,6 @@ def _earmark(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a group's name may be outside the locale's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="earmark")
