@@ -63,6 +63,7 @@ class SavedReplies:
     replies: Mapping[str, str | None]
     """By item id; None where the file has no reply."""
     reply_key: str
+    """Empty for a file that holds only a judge's marks."""
     verdicts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """A judge's texts, by item id and then by the name of the question."""
 
@@ -114,6 +115,10 @@ class Benchmark:
     judge: Review | None = None
     subfolder: str | None = None
     """For a member of a suite, its own folder inside the suite's `--data`."""
+    known_tags: Mapping[str, Sequence[str]] | None = None
+    """Every tag that `--where` can select by, with its values, if they are known without the data."""
+    manual_step: str | None = None
+    """What the user must do first, if the data cannot simply be downloaded."""
     file_format: FileFormat | None = None
     official_caveat: str | None = None
     """Why the official rule can stray far from the careful one; shown when it does."""

@@ -23,6 +23,16 @@ def keep_where(items: Sequence[Item], where: Mapping[str, Sequence[str]]) -> Seq
     return items
 
 
+def check_where(where: Mapping[str, Sequence[str]], known: Mapping[str, Sequence[str]], name: str) -> None:
+    """Refuse a tag or value that a benchmark is known to lack, before its data is downloaded."""
+    for tag, values in where.items():
+        if tag not in known:
+            raise InputError(f'--where: {name} has no tag "{tag}". Its tags are: {", ".join(known)}.')
+        if absent := [value for value in values if value not in known[tag]]:
+            listed = ", ".join(dict.fromkeys(known[tag]))
+            raise InputError(f'--where: {name} has no {tag}="{absent[0]}". Its values are: {listed}.')
+
+
 def tag_values(items: Sequence[Item], tag: str, option: str) -> list[str]:
     values = sorted({item.tags[tag] for item in items if tag in item.tags})
     if not values:

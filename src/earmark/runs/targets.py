@@ -8,7 +8,7 @@ from typing import Any
 
 from earmark.benchmarks.benchmark import Benchmark, Dataset, Wanted
 from earmark.benchmarks.catalog import all_benchmarks, all_suites, find_benchmark
-from earmark.benchmarks.selection import keep_where, sample, tag_values
+from earmark.benchmarks.selection import check_where, keep_where, sample, tag_values
 from earmark.benchmarks.table_tasks import TableLayout, open_table
 from earmark.errors import InputError
 from earmark.runs.options import Options, PathLike
@@ -59,6 +59,8 @@ def _table_path(source: PathLike) -> Path:
 
 
 def load_selection(target: Target, options: Options) -> Selection:
+    if (known := target.benchmark.known_tags) is not None:
+        check_where(options.filters, known, target.benchmark.name)
     wanted = Wanted(target.local, options.filters, options.third_party_downloads)
     return select(target, target.benchmark.load(wanted), options)
 
