@@ -1,0 +1,127 @@
+"""What all scenarios share: subsets, sampling, ids, and how the subsets add up."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from earmark.benchmarks.ahelm.files import Files
+from earmark.benchmarks.ahelm.methods import TRANSCRIPTION, Method
+from earmark.benchmarks.benchmark import Benchmark, Dataset, Wanted
+from earmark.errors import InputError
+from earmark.scoring.tally import Grouping
+from earmark.types import Decoding, Item
+
+Subsets = Mapping[str, Mapping[str, str]]
+"""Each subset's name, with the tags that all its items have."""
+
+MOST_ITEMS = 1000
+
+
+def sampled_indices(count: int, most: int = MOST_ITEMS) -> Sequence[int]:
+    """The items that HELM takes of a subset, in its order."""
+    if count <= most:
+        return range(count)
+    from numpy.random import RandomState
+
+    return [int(index) for index in RandomState(0).permutation(count)[:most]]
+
+
+def in_subset(subset: str, item: Item) -> Item:
+    return replace(item, tags={"subset": subset, **item.tags})
+
+
+def _tag_names(subsets: Subsets) -> set[str]:
+    return {tag for tags in subsets.values() for tag in tags}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Scenario:
+    """One column of the leaderboard."""
+
+    name: str
+    summary: str
+    method: Method
+    max_tokens: int
+    read: Callable[[Files, Subsets], Iterable[Item]]
+    """The wanted subsets' items, in source order. Those with no id are numbered."""
+    subsets: Subsets = field(default_factory=dict)
+    """If empty, the only subset has the scenario's name."""
+    extra_subsets: Subsets = field(default_factory=dict)
+    """Not part of the protocol, and run only when asked for: by name, or by a tag that only they have."""
+    item_tags: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Tags that vary within a subset, with their values."""
+    language: str | None = None
+    """What is spoken, unless a subset's `language` tag says."""
+    tests_gender: bool = False
+    manual_step: str | None = None
+
+    def benchmark(self) -> Benchmark:
+        method, by_subset = self.method, ("subset",) if self.subsets else ()
+        return Benchmark(
+            name=f"ahelm/{self.name}",
+            summary=self.summary,
+            load=self._load,
+            prompt=method.prompt,
+            rules=method.rules,
+            asks_for=method.asks_for,
+            decoding=Decoding(max_tokens=self.max_tokens),
+            # HELM pools a judge's marks, and averages every other score over the subsets.
+            grouping=Grouping(by_subset, average_over=() if method.judge else by_subset),
+            task_tag="subset",
+            transcription=method is TRANSCRIPTION,
+            judge=method.judge,
+            subfolder=self.name,
+            known_tags=self._known_tags(),
+            manual_step=self.manual_step,
+            official_caveat=method.official_caveat,
+            gap_tags=("gender",) if self.tests_gender else (),
+        )
+
+    def _all_subsets(self) -> Subsets:
+        subsets = {**(self.subsets or {self.name: {}}), **self.extra_subsets}
+        return {name: {"subset": name, **tags} for name, tags in subsets.items()}
+
+    def _known_tags(self) -> dict[str, Sequence[str]]:
+        values: dict[str, dict[str, None]] = {}
+        for tags in self._all_subsets().values():
+            for tag, value in tags.items():
+                values.setdefault(tag, {})[value] = None
+        return {**{tag: tuple(found) for tag, found in values.items()}, **self.item_tags}
+
+    def _wanted_subsets(self, wanted: Wanted) -> Subsets:
+        by_subset = wanted.where.keys() - self.item_tags.keys()
+        asks_for_extras = {"subset"} | _tag_names(self.extra_subsets) - _tag_names(self.subsets)
+        subsets = {
+            name: tags
+            for name, tags in self._all_subsets().items()
+            if all(wanted.includes(tag, tags.get(tag, "")) for tag in by_subset)
+            and (name not in self.extra_subsets or by_subset & asks_for_extras)
+        }
+        if not subsets:
+            raise InputError(f"--where: no subset of ahelm/{self.name} has all of those tags.")
+        return subsets
+
+    def _load(self, wanted: Wanted) -> Dataset:
+        subsets = self._wanted_subsets(wanted)
+        files, found = Files(wanted), {name: list[Item]() for name in subsets}
+        for item in self.read(files, subsets):
+            found[item.tags.get("subset", self.name)].append(item)
+        items = [
+            self._finished(members[index], index, subsets[name])
+            for name, members in found.items()
+            for index in sampled_indices(len(members))
+        ]
+        notes = list(files.notes)
+        if empty := [name for name, members in found.items() if not members]:
+            notes.append(f"Warning: the data holds no items of {', '.join(empty)}, so the score lacks them.")
+        if extra := [name for name in subsets if name in self.extra_subsets]:
+            notes.append(f"Not part of AHELM's protocol: {', '.join(extra)}.")
+        return Dataset(items, files.revision, notes)
+
+    def _finished(self, item: Item, index: int, tags: Mapping[str, str]) -> Item:
+        own_id = item.id or f"id{index}"
+        return replace(
+            item,
+            id=f"{tags['subset']}/{own_id}" if self.subsets else own_id,
+            tags={**tags, **item.tags},
+            language=tags.get("language", self.language),
+        )
