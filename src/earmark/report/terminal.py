@@ -93,8 +93,13 @@ def _score_tables(scores: Sequence[Score]) -> Iterator[Table]:
 def _rows_worth_showing(rows: Sequence[tuple[Score, ...]]) -> Iterable[tuple[Score, ...]]:
     tags = [next(iter(row[0].group), None) for row in rows]
     items = rows[0][0].counts.items
+    shown = set[tuple[object, ...]]()
     for tag, row in zip(tags, rows, strict=True):
-        if tag is None or (tags.count(tag) <= _MOST_GROUPS_SHOWN and row[0].counts.items < items):
+        # Two tags can name the same group, as MMAU's domain and task do.
+        look = (*row[0].group.values(), row[0].counts, row[0].value)
+        informative = tags.count(tag) <= _MOST_GROUPS_SHOWN and row[0].counts.items < items
+        if tag is None or (informative and look not in shown):
+            shown.add(look)
             yield row
 
 
