@@ -9,7 +9,7 @@ from earmark.data.tables import Row, Table, cell_text, read_table
 from earmark.errors import InputError
 
 _REPLY_LIKE = re.compile(
-    r"reply|response|predict|output|generat|completion|hypothes|(?<![a-z])(pred|hyp)s?$", re.I
+    r"reply|response|predict|output|generat|completion(?!_tokens)|hypothes|(?<![a-z])(pred|hyp)s?$", re.I
 )
 
 

@@ -8,6 +8,7 @@ from earmark.benchmarks.benchmark import Review, SavedReplies, Wanted
 from earmark.benchmarks.reply_files import read_replies_by_id
 from earmark.benchmarks.selection import tag_values
 from earmark.digest import digest
+from earmark.errors import InputError
 from earmark.runs.jobs import review_basis, review_stage
 from earmark.runs.marking import answers_of, benchmark_of
 from earmark.runs.memory import ANSWER
@@ -38,6 +39,7 @@ def score_again(folder: Path, options: Options, progress: Progress) -> Run:
     reviewers = panel.reviewers(benchmark)
     if not reviewers:
         return Run(replace(stored, manifest=manifest))
+    _require_replies(manifest.system.get("reply_key"), folder)
     manifest.reviewers = {reviewer.id: reviewer.describe() for reviewer in reviewers}
     with open_for_writing(folder, manifest, stored.items) as writer:
         out = _out_of(folder.resolve(), manifest.benchmark)
@@ -65,6 +67,8 @@ def score_file(
     if not saved.verdicts:
         panel.require_judge([benchmark])
     selection, reviewers = select(target, saved.dataset, options), panel.reviewers(benchmark)
+    if reviewers:
+        _require_replies(saved.reply_key, path)
     manifest = describe_run(selection, _describe_file(path, saved), {}, reviewers, options)
     if missing := sum(saved.replies.get(item.id) is None for item in selection.items):
         manifest.notes.append(f"The file has no reply for {missing:,} of the items; they count as unparsed.")
@@ -84,6 +88,11 @@ def _with_tags(saved: SavedReplies, known: Sequence[Item]) -> SavedReplies:
     tags = {item.id: item.tags for item in known}
     items = [replace(item, tags={**tags.get(item.id, {}), **item.tags}) for item in saved.dataset.items]
     return replace(saved, dataset=replace(saved.dataset, items=items))
+
+
+def _require_replies(reply_key: str | None, origin: Path) -> None:
+    if reply_key == "":
+        raise InputError(f"{origin} holds marks but no replies, so it cannot be judged again.")
 
 
 def _describe_file(path: Path, saved: SavedReplies) -> dict[str, object]:
