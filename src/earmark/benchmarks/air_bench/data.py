@@ -10,7 +10,7 @@ from earmark.benchmarks.air_bench.items import (
     FOUNDATION_KEYS,
     chat_item,
     foundation_item,
-    task_rows,
+    in_upstream_layout,
 )
 from earmark.benchmarks.benchmark import Dataset, Wanted
 from earmark.data.sources import Source, open_source
@@ -35,7 +35,7 @@ def _load(wanted: Wanted, track: str, keys: tuple[str, ...], item_of: Callable[[
     source, items = open_source(REPO, wanted.local), list[Item]()
     index = f"{track}/{track}_meta.json"
     for name in [index] if wanted.local is None else _local_tables(source, track, index):
-        for row in task_rows(source.table(name), ("uniq_id", *keys)):
+        for row in in_upstream_layout(source.table(name), ("uniq_id", *keys)).rows:
             item = item_of(row)
             clip = row.cells.get("audio")
             if not isinstance(clip, Clip):

@@ -1,6 +1,7 @@
 """From a row of an index, a mirror or a result file to an item, as yet without its audio."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from earmark.benchmarks.air_bench.tasks import CHAT_TAGS, FOUNDATION_TAGS
 from earmark.data.tables import Row, Table, cell_text
@@ -10,16 +11,16 @@ from earmark.types import Item
 CHOICE_KEYS = ("choice_a", "choice_b", "choice_c", "choice_d")
 
 _SHARED_KEYS = ("question", "answer_gt", "task_name", "dataset_name")
-_OPTIONAL_KEYS = ("uniq_id", "path", "choice_c", "choice_d")
 FOUNDATION_KEYS = (*_SHARED_KEYS, "choice_a", "choice_b")
 CHAT_KEYS = (*_SHARED_KEYS, "meta_info")
+_ALIASES = {**dict.fromkeys(("uniq_id", "path", *CHAT_KEYS, *CHOICE_KEYS), ()), "answer_gt": ("answer",)}
 
 
-def task_rows(table: Table, needed: tuple[str, ...]) -> list[Row]:
-    """The rows under upstream's keys. One that names no task is no item, as in upstream's scorer."""
-    table = table.renamed({key: () for key in (*needed, *_OPTIONAL_KEYS)} | {"answer_gt": ("answer",)})
+def in_upstream_layout(table: Table, needed: tuple[str, ...]) -> Table:
+    """The table under upstream's keys. A row that names no task is no item, as in upstream's scorer."""
+    table = table.renamed(_ALIASES)
     table.require(*needed)
-    return [row for row in table.rows if row.text("task_name")]
+    return replace(table, rows=[row for row in table.rows if row.text("task_name")])
 
 
 def foundation_item(row: Row) -> Item:
@@ -28,7 +29,10 @@ def foundation_item(row: Row) -> Item:
         choices.pop()
     if len(choices) < 2:
         raise InputError(f"{row.place}: a question needs at least choice_a and choice_b.")
-    return _item(row, FOUNDATION_TAGS, tuple(choices), {})
+    item = _item(row, FOUNDATION_TAGS, tuple(choices), {})
+    (gold,), by_letter = item.references, dict(zip("ABCD", choices, strict=False))
+    # A mirror may give the answer's letter for its text.
+    return item if gold in choices else replace(item, references=(by_letter.get(gold, gold),))
 
 
 def chat_item(row: Row) -> Item:
