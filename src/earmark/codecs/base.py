@@ -1,5 +1,6 @@
 """What every adapter starts from."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -46,3 +47,8 @@ def samples_at(audio: Audio, rate_hz: int) -> NDArray[np.float32]:
 def pad_to_frames(samples: NDArray[np.float32], frame_samples: int) -> NDArray[np.float32]:
     """Fill the last frame with silence, so that a codec that drops a partial frame keeps the clip's end."""
     return np.pad(samples, (0, -len(samples) % frame_samples))
+
+
+def token_bits(count: int, codebook_size: int) -> float:
+    """The size of that many ids with no entropy coding, as papers count it."""
+    return count * math.log2(codebook_size)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from importlib.metadata import entry_points
 
+from earmark.codecs.python import adapt_live, build_registered
 from earmark.errors import InputError
 from earmark.models.system import _without_secrets
 from earmark.spec import Spec, parse_spec
@@ -54,8 +55,8 @@ class _CodecSpec(Spec):
 def open_codec(codec: str | object) -> OpenedCodec:
     """Build a codec from a CODEC string or a live object. No weights load."""
     if not isinstance(codec, str):
-        name, adapter = import_module("earmark.codecs.python").adapt_live(codec)
-        return OpenedCodec(name, name, None, adapter)
+        label, adapter = adapt_live(codec)
+        return OpenedCodec(label, label, None, adapter)
     parsed = parse_spec(codec)
     spec = _CodecSpec(parsed.scheme, parsed.target, parsed.options)
     # These are read first, so that a user's class gets only the options that are left.
@@ -80,5 +81,4 @@ def _build(spec: Spec) -> Codec:
     if spec.scheme not in registered.names:
         forms = ", ".join([*CODEC_FORMS, *sorted(registered.names)])
         raise InputError(f'"{spec.scheme}" names no codec. Write one such as: {forms}.')
-    codec = import_module("earmark.codecs.python").build_registered(spec, registered[spec.scheme])
-    return codec
+    return build_registered(spec, registered[spec.scheme])

@@ -20,6 +20,8 @@ from earmark.types import Audio, Codec, CodecTraits, Reconstruction
 _MPEG_1_KBIT = (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
 _MPEG_2_KBIT = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
 _AAC_MOST_BITS_PER_SAMPLE = 6
+# With less, the encoders misreport how much of their output a decoder should skip.
+_FEWEST_SAMPLES = 576
 
 
 def _mp3_has(bit_rate: int, rate_hz: int) -> bool:
@@ -92,7 +94,8 @@ class PyAvCodec(BaseCodec):
 
     def reconstruct(self, audio: Audio, name: str = "") -> Reconstruction:
         rate_hz = next((rate for rate in self._rates_hz if rate >= audio.rate_hz), self._rates_hz[-1])
-        samples = np.pad(samples_at(audio, rate_hz), (0, self._format.held_samples))
+        samples = samples_at(audio, rate_hz)
+        samples = np.pad(samples, (0, max(self._format.held_samples, _FEWEST_SAMPLES - len(samples))))
         encoder, decoder = (
             _context(self._format.encoder, rate_hz),
             _context(self._format.decoder, rate_hz, "r"),
