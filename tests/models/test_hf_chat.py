@@ -81,6 +81,14 @@ def test_a_batch_of_unequal_clips_and_prompts_equals_single_items(tiny, family):
     assert_batch_equals_single_items(tiny(family), requests)
 
 
+@pytest.mark.parametrize("family", BATCHED)
+def test_a_clip_under_a_second_is_heard_alike_beside_a_longer_one(tiny, family):
+    model, requests = tiny(family), [ask(noise(0.42), "?"), ask(noise(5), "?")]
+    np.testing.assert_allclose(
+        first_logits(model, requests)[:1], first_logits(model, requests[:1]), atol=1e-4
+    )
+
+
 @pytest.mark.parametrize("family", ["qwen2_audio", "voxtral", *OMNI])
 def test_a_batch_may_mix_text_alone_with_one_clip_or_two(tiny, family):
     model = tiny(family)

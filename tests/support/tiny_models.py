@@ -90,7 +90,12 @@ def media_template(**marks):
 
 def _save(folder, model_class, config, processor):
     torch.manual_seed(0)
-    model_class(config).save_pretrained(folder)
+    network = model_class(config)
+    # With the usual zero biases, padding would stay zero through the layers and a leak would not show.
+    for name, weight in network.named_parameters():
+        if name.endswith(".bias"):
+            weight.data.normal_(0, 0.1)
+    network.save_pretrained(folder)
     processor.save_pretrained(folder)
 
 

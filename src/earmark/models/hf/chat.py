@@ -31,8 +31,7 @@ class ChatEngine(TextEngine):
         return processor
 
     def batch_key(self, request: Request) -> Hashable:
-        # Qwen3-Omni's encoder hears the padding behind a clip that is shorter than its 1 s window.
-        if any(clip.duration_s < 1 for clip in request.audio):
+        if any(clip.duration_s < self.plan.family.shortest_batched_s for clip in request.audio):
             return None
         return bool(request.audio), len(request.frames), self._weaves_sound(request)
 

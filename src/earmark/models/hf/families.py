@@ -24,6 +24,8 @@ class Family:
     """Modules needed beyond the `local` extra."""
     batches: bool = True
     """False where padding changes replies, or is not known to leave them alone."""
+    shortest_batched_s: float = 0
+    """The encoder hears the padding behind a clip shorter than this, so such a clip runs alone."""
     layout: Layout = "parts"
     speech_adapter: str | None = None
     """A subfolder with a LoRA adapter that is part of the model, and must be on for audio."""
@@ -87,6 +89,7 @@ FAMILIES = {
         audio=True,
         vision=True,
         packages=("torchvision",),
+        shortest_batched_s=1,
         layout="timeline",
     ),
     "smolvlm": Family("chat", "SmolVLMForConditionalGeneration", vision=True),
