@@ -1,5 +1,7 @@
 """Codec2, Speex and GSM, which PyAV's wheels lack, through an installed ffmpeg program."""
 
+import functools
+import re
 import shutil
 import subprocess
 import tempfile
@@ -38,10 +40,18 @@ def build(spec: Spec) -> Codec:
     program = shutil.which("ffmpeg")
     if program is None:
         raise InputError(f"{spec} needs the ffmpeg program. Install it, for example: apt install ffmpeg")
-    listing = subprocess.run([program, "-hide_banner", "-encoders"], capture_output=True, check=False)
-    if setting.library.encode() not in listing.stdout.split():
+    version, encoders = _inspect(program)
+    if setting.library not in encoders:
         raise InputError(f"{spec}: {program} lacks {setting.library}. Install a build that has it.")
-    return FfmpegCodec(program, setting)
+    return FfmpegCodec(program, version, setting)
+
+
+@functools.cache
+def _inspect(program: str) -> tuple[str, list[str]]:
+    """The program's version, and the words of its list of encoders."""
+    done = subprocess.run([program, "-encoders"], capture_output=True, errors="replace", check=False)
+    version = re.search(r"version (\S+)", done.stderr)
+    return version[1] if version else "unknown", done.stdout.split()
 
 
 def _read_setting(spec: Spec) -> _Setting:
@@ -62,9 +72,8 @@ def _read_setting(spec: Spec) -> _Setting:
 
 
 class FfmpegCodec(BaseCodec):
-    def __init__(self, program: str, setting: _Setting) -> None:
-        self._program, self._setting = program, setting
-        self._version = self._run("-version").decode().split()[2]
+    def __init__(self, program: str, version: str, setting: _Setting) -> None:
+        self._program, self._version, self._setting = program, version, setting
         self.traits = CodecTraits(setting.rate_hz)
         self.identity = {
             "encoder": setting.library,
@@ -91,7 +100,7 @@ class FfmpegCodec(BaseCodec):
             bits = 8 * packets.stat().st_size
         return Reconstruction(Audio(np.frombuffer(decoded, "<f4").astype(np.float32), setting.rate_hz), bits)
 
-    def _run(self, *arguments: str, feed: bytes = b"") -> bytes:
+    def _run(self, *arguments: str, feed: bytes) -> bytes:
         command = [self._program, "-loglevel", "error", *arguments]
         done = subprocess.run(command, input=feed, capture_output=True, check=False)
         if done.returncode:

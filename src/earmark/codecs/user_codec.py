@@ -21,19 +21,8 @@ class UserCodec(BaseCodec):
         fingerprint = getattr(target, "fingerprint", None)
         self.identity = {**identity, "fingerprint": None if fingerprint is None else str(fingerprint)}
         self._widths: dict[str, int] = {}
-        reconstructs, tokens, embeds = (
-            hasattr(target, name) for name in ("reconstruct", "tokenize", "embed")
-        )
-        if reconstructs or tokens or embeds:
-            self.traits = CodecTraits(int(self._number("rate_hz")), reconstructs, tokens, embeds)
-        elif callable(target):
-            self.traits = CodecTraits(int(self._number("rate_hz")) if hasattr(target, "rate_hz") else None)
-        else:
-            raise InputError(
-                f"{self._name} is not a codec. Give a function of (samples, rate_hz), "
-                "or a class with reconstruct, tokenize or embed."
-            )
-        if tokens:
+        self.traits = self._read_traits()
+        if self.traits.tokens:
             self._codebook_size = int(self._number("codebook_size"))
             self._frame_rate_hz = self._number("frame_rate_hz")
         self._bit_rate = self._number("bit_rate") if hasattr(target, "bit_rate") else None
@@ -86,6 +75,21 @@ class UserCodec(BaseCodec):
         vectors = self._array(self._call(embed, audio, **options), what, "f", "floats")
         return self._by_frame(vectors, what, "width").astype(np.float32)
 
+    def _read_traits(self) -> CodecTraits:
+        target = self._target
+        methods = [name for name in ("reconstruct", "tokenize", "embed") if hasattr(target, name)]
+        if not methods and not _takes(target, 2):
+            raise InputError(
+                f"{self._name} is not a codec. Give a function of (samples, rate_hz), "
+                "or a class with reconstruct, tokenize or embed."
+            )
+        for name in methods:
+            if not _takes(getattr(target, name), 1):
+                raise InputError(f"{self._name} cannot be called as {name}(samples). Change its parameters.")
+        rate_hz = int(self._number("rate_hz")) if methods or hasattr(target, "rate_hz") else None
+        reconstructs = "reconstruct" in methods or not methods
+        return CodecTraits(rate_hz, reconstructs, tokens="tokenize" in methods, embeddings="embed" in methods)
+
     def _call(self, function: Callable[..., Any], audio: Audio, *arguments: Any, **options: Any) -> Any:
         # A copy, since the clip is scored against afterwards and the function may write to it.
         samples = samples_at(audio, self.traits.rate_hz or audio.rate_hz).copy()
@@ -134,3 +138,13 @@ class UserCodec(BaseCodec):
     def _fault(self, returned: str, wanted: str) -> StoppedError:
         """No later clip would fare better."""
         return StoppedError(f"{self._name} returned {returned}. Return {wanted}.")
+
+
+def _takes(function: Any, count: int) -> bool:
+    try:
+        inspect.signature(function).bind(*range(count))
+    except TypeError:
+        return False
+    except ValueError:  # compiled code may have no signature to check
+        pass
+    return True
