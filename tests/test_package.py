@@ -25,6 +25,7 @@ def test_a_plain_run_loads_no_heavy_library(tmp_path):
     script = "import earmark, sys; earmark.run('starter', 'baseline:first'); print(*sys.modules)"
     loaded = set(python("-c", script, cwd=tmp_path).split())
     assert not loaded & {"torch", "transformers", "scipy.stats", "pyarrow", "huggingface_hub", "aiohttp"}
+    assert "earmark.report.comparison" not in loaded
 
 
 def test_a_missing_extra_gets_its_install_command(tmp_path):

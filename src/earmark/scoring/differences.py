@@ -4,10 +4,11 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from earmark.scoring.bootstrap import estimate_from_counts
 from earmark.scoring.rules import Rule, Scale
-from earmark.scoring.statistics import influence, t_quantile
+from earmark.scoring.statistics import Influence, influence, t_quantile
 from earmark.scoring.tally import Grouping, Marked, Sheet, observe_marks, split_by
 
 LEVEL = 0.05
@@ -67,7 +68,7 @@ def find_differences(
         first = _with_units(first)
         second = [(item, theirs[item.id][1]) for item, _ in first]
         units = len({item.cluster for item, _ in first})
-        measure = _jackknife if a.rule.from_counts is None else _bootstrap
+        measure = _jackknife if a.rule.is_ratio else _bootstrap
         test = _test(measure(first, second, a.rule, grouping), units, a.rule.scale)
         clusters = units if units < len(first) else None
         yield Difference(*names, a.rule.metric, a.rule.name, group, *test, len(first), clusters)
@@ -96,7 +97,7 @@ def _jackknife(a: Sequence[Marked], b: Sequence[Marked], rule: Rule, grouping: G
     observed = [observe_marks(side, rule, grouping) for side in (a, b)]
     if not all(observed):
         return None
-    first, second = map(influence, observed)
+    first, second = (_linked(influence(side), rule) for side in observed)
     shifts: dict[Hashable, float] = defaultdict(float, first.by_cluster)
     for unit, shift in second.by_cluster.items():
         shifts[unit] -= shift
@@ -104,16 +105,23 @@ def _jackknife(a: Sequence[Marked], b: Sequence[Marked], rule: Rule, grouping: G
     return _Shift(first.value - second.value, math.hypot(*shifts.values()), freedom)
 
 
+def _linked(found: Influence, rule: Rule) -> Influence:
+    if (link := rule.link) is None:
+        return found
+    shifts = {unit: link(found.value + shift) - link(found.value) for unit, shift in found.by_cluster.items()}
+    return replace(found, value=link(found.value), by_cluster=shifts)
+
+
 def _bootstrap(a: Sequence[Marked], b: Sequence[Marked], rule: Rule, grouping: Grouping) -> _Shift | None:
     """Both sides' counts sit in one row, so each resample draws the same clusters for both."""
     pairs = [(item, x, y) for (item, x), (_, y) in zip(a, b, strict=True) if x.weight and y.weight]
-    metric = rule.from_counts
+    metric = rule.statistic
     if not pairs or metric is None:
         return None
     width = len(pairs[0][1].counts)
 
-    def lead(counts: Sequence[float]) -> float | None:
-        first, second = metric(counts[:width]), metric(counts[width:])
+    def lead(rows: Any, drawn: Any) -> float | None:
+        first, second = metric(rows[:, :width], drawn), metric(rows[:, width:], drawn)
         return None if first is None or second is None else first - second
 
     observations = [grouping.observe(item, 0.0) for item, _, _ in pairs]

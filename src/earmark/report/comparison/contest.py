@@ -53,7 +53,7 @@ class Contest:
 
     @cached_property
     def flags(self) -> list[Flag]:
-        return [*flag_settings(self.given), *flag_items(self.overlaps)]
+        return [*flag_settings(self.benchmark, self.given), *flag_items(self.benchmark, self.overlaps)]
 
     def differences(self, measure: Measure, tags: Sequence[str] = ()) -> list[Difference]:
         """Every pair's, corrected in families: one for the whole run, and one for each tag's groups."""

@@ -19,9 +19,8 @@ class Flag:
     message: str
 
 
-def flag_settings(entries: Sequence[Entry]) -> Iterator[Flag]:
+def flag_settings(benchmark: str, entries: Sequence[Entry]) -> Iterator[Flag]:
     """A flag for each setting on which the runs of one benchmark disagree."""
-    benchmark = entries[0].run.benchmark
     for kind, (plural, describe) in _SETTINGS.items():
         labels = defaultdict(list)
         for entry in entries:
@@ -32,32 +31,31 @@ def flag_settings(entries: Sequence[Entry]) -> Iterator[Flag]:
             yield Flag(benchmark, kind, f"The runs on {benchmark} have different {plural}: {sides}.")
 
 
-def flag_items(overlaps: Mapping[tuple[Entry, Entry], Overlap]) -> Iterator[Flag]:
+def flag_items(benchmark: str, overlaps: Mapping[tuple[Entry, Entry], Overlap]) -> Iterator[Flag]:
     """One flag for all the pairs whose items differ in the same way."""
-    sides: dict[tuple[Overlap, str], tuple[dict[str, None], dict[str, None]]] = {}
+    sides: dict[Overlap, tuple[dict[str, None], dict[str, None]]] = {}
     for (a, b), overlap in overlaps.items():
-        if not (overlap.changed or overlap.only_a or overlap.only_b):
-            continue
-        if (mirrored := (_mirror(overlap), b.run.benchmark)) in sides and b.label in sides[mirrored][0]:
-            a, b, overlap = b, a, mirrored[0]
-        first, second = sides.setdefault((overlap, a.run.benchmark), ({}, {}))
-        if a.label in second or b.label in first:
-            a, b = b, a
-        first[a.label] = second[b.label] = None
-    for (overlap, benchmark), (first, second) in sides.items():
+        if overlap.changed or overlap.only_a or overlap.only_b:
+            former, latter = sides.get(mirrored := _mirror(overlap), ({}, {}))
+            if b.label in former or a.label in latter:
+                a, b, overlap = b, a, mirrored
+            former, latter = sides.setdefault(overlap, ({}, {}))
+            former[a.label] = latter[b.label] = None
+    for overlap, (first, second) in sides.items():
         facts = {
             "changed under the same id": len(overlap.changed),
             "only in the former": overlap.only_a,
             "only in the latter": overlap.only_b,
         }
         found = listed(f"{count:,} {fact}" for fact, count in facts.items() if count)
-        outcome = f"They are paired on the {overlap.shared:,} that they share"
-        yield Flag(
-            benchmark,
-            "changed_items" if overlap.changed else "subset",
-            f"The items of {benchmark} differ between {listed(first)} on one side and {listed(second)} on the "
-            f"other: {found}. {outcome if overlap.shared else 'They share none, and are not paired'}.",
+        outcome = (
+            f"Differences rest on the {overlap.shared:,} that both hold"
+            if overlap.shared
+            else "None is in both"
         )
+        apart = f"{listed(first)} (the former) and {listed(second)} (the latter)"
+        message = f"The items of {benchmark} differ between {apart}: {found}. {outcome}."
+        yield Flag(benchmark, "changed_items" if overlap.changed else "subset", message)
 
 
 def _mirror(overlap: Overlap) -> Overlap:

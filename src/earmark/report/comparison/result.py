@@ -43,7 +43,7 @@ class Comparison:
             raise InputError(
                 f"None of the runs is on {benchmark}."
                 if benchmark
-                else "Name some runs, or a folder of them. For published figures alone: --published --benchmark NAME."
+                else "Name some runs or their folder, or ask for --published --benchmark NAME."
             )
         if by is not None:
             tag_values([item for run in runs for item in run._stored.items], by, "--by")

@@ -85,8 +85,10 @@ def _flag_namesakes(contests: Sequence[Contest]) -> Iterator[Flag]:
     """Systems are matched across benchmarks by name, which two models can share."""
     models: dict[str, set[str]] = {}
     for entry in (entry for contest in contests for entry in contest.given):
-        if "reply_key" not in entry.manifest.system:  # a file of replies says nothing of its model
-            models.setdefault(entry.label, set()).add(entry.manifest.system["fingerprint"])
+        system = entry.manifest.system
+        # A file of replies says nothing of its model, and nor does an object of the user's program.
+        if "identity" in system and not system["identity"].get("once"):
+            models.setdefault(entry.label, set()).add(system["fingerprint"])
     for label, fingerprints in models.items():
         if len(fingerprints) > 1:
             yield Flag(

@@ -16,23 +16,31 @@ from earmark.report.leaderboards.table import (
     table_from_columns,
     with_unit,
 )
-from earmark.report.text import figure, interval, p_value
+from earmark.report.text import listed
 from earmark.scoring.differences import LEVEL, Difference
+from earmark.scoring.figures import figure, interval, p_value
 
 _MOST_GROUPS_ACROSS = 4
 _MOST_GROUPS_UNASKED = 30
+_ABOUT_THE_JUDGE = ("order_effect", "reference_score")
 
 
 def leaderboard(contest: Contest) -> Table:
     entries, headline = contest.ranked, contest.headline
     scores = [contest.scores[entry] for entry in entries]
-    others = [m for m in contest.measures if m != headline and m.variant == headline.variant]
+    # The headline's metric under each other rule, and each other metric under the headline's rule.
+    others = [
+        measure
+        for measure in contest.measures
+        if measure.variant == headline.variant
+        and (measure.metric == headline.metric) != (measure.rule == headline.rule)
+    ]
     several = len(entries) > 1
     columns = [
         [Cell("Rank"), *(_rank(contest.ranks.get(entry.label) if several else None) for entry in entries)],
         [Cell("System"), *map(_name, entries)],
         [Cell("Size"), *(Cell(entry.size) for entry in entries)],
-        [Cell("n"), *(count_cell(score and score.n) for score in scores)],
+        [Cell("n"), *(count_cell(score.n if score else None) for score in scores)],
         _score_column(contest, headline, [score_cell(score) for score in scores]),
         *(
             _score_column(
@@ -46,7 +54,7 @@ def leaderboard(contest: Contest) -> Table:
     ]
     notes = ["Each score is on the run's own items, with its 95% interval."]
     if several:
-        notes.append("Rank: the places that the paired tests leave open, so a range is a statistical tie.")
+        notes.append("A range of ranks is a statistical tie: the places that the paired tests leave open.")
     if any(value is not None for entry in entries for value in entry.usage.values()):
         notes.append("Tokens are the mean for an item, and latency is the median.")
     notes += [
@@ -62,7 +70,8 @@ def group_table(contest: Contest, tag: str) -> Table:
         cells = [score_cell(entry.score(headline, {tag: [value]})) for entry in entries]
         sizes = sorted({cell.n for cell in cells if cell.n})
         span = "-".join(f"{size:,}" for size in dict.fromkeys(sizes[:1] + sizes[-1:]))
-        columns.append([Cell(value, f"n={span or 0}"), *mark_best(cells, contest.higher_is_better(headline))])
+        header = Cell(value, f"n={span or 0}", n=sizes[0] if len(sizes) == 1 else None)
+        columns.append([header, *mark_best(cells, contest.higher_is_better(headline))])
     title = f"{contest.title}: {with_unit(_measure_name(contest, headline), headline.metric)} by {tag}"
     table = table_from_columns(title, columns)
     return table.transposed(tag) if len(columns) - 1 > max(_MOST_GROUPS_ACROSS, len(entries)) else table
@@ -112,7 +121,9 @@ def win_rate_table(standings: Standings) -> Table:
         columns.append(
             [Cell(aspect.replace("_", " ").replace("-", " ").capitalize()), *mark_best(cells, True)]
         )
-    note = f"The share of the other systems that each one beats, averaged over {', '.join(overall[0].scenarios)}."
+    note = (
+        f"The share of the other systems that each one beats, averaged over {listed(overall[0].scenarios)}."
+    )
     return table_from_columns("Mean win rate", columns, notes=[note])
 
 
@@ -140,6 +151,8 @@ def _measure_name(contest: Contest, measure: Measure) -> str:
 
 def _score_column(contest: Contest, measure: Measure, cells: Sequence[Cell]) -> list[Cell]:
     title = with_unit(_measure_name(contest, measure), measure.metric)
+    if measure.metric in _ABOUT_THE_JUDGE:
+        return [Cell(title), *cells]
     return [Cell(title), *mark_best(cells, contest.higher_is_better(measure))]
 
 

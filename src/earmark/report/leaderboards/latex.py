@@ -36,7 +36,9 @@ def _float(table: Table) -> Iterator[str]:
     split = [
         at >= table.labels and any(row[at].detail for row in table.rows) for at in range(len(table.header))
     ]
-    layout = "".join("l" if at < table.labels else "r@{~}l" if two else "r" for at, two in enumerate(split))
+    layout = "".join(
+        "l" if table.holds_text(at) else "r@{~}l" if two else "r" for at, two in enumerate(split)
+    )
     header = (
         rf"\multicolumn{{2}}{{c}}{{{_cell(cell)}}}" if two else _cell(cell)
         for cell, two in zip(table.header, split, strict=True)

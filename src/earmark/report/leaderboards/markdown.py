@@ -19,7 +19,7 @@ def write(tables: Sequence[Table], warnings: Sequence[str]) -> str:
 def _blocks(table: Table) -> list[str]:
     grid = [[_cell(cell) for cell in row] for row in (table.header, *table.rows)]
     widths = [max(3, *map(len, column)) for column in zip(*grid, strict=True)]
-    flush_left = [at < table.labels for at in range(len(widths))]
+    flush_left = [table.holds_text(at) for at in range(len(widths))]
     shapes = list(zip(widths, flush_left, strict=True))
     grid.insert(1, [":".ljust(width, "-") if left else ":".rjust(width, "-") for width, left in shapes])
     padded = (

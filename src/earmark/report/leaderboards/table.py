@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from earmark.report.text import figure, interval
+from earmark.scoring.figures import figure, interval
 from earmark.types import Score
 
 PARTIAL = "†"
@@ -29,12 +29,17 @@ class Table:
     header: Sequence[Cell]
     rows: Sequence[Sequence[Cell]]
     labels: int = 1
-    """How many leading columns say what a row is. The others hold figures."""
+    """How many leading columns say what a row is. They are repeated if the table is split."""
     notes: Sequence[str] = ()
 
+    def holds_text(self, column: int) -> bool:
+        return column < self.labels and all(row[column].value is None for row in self.rows)
+
     def transposed(self, corner: str) -> "Table":
-        header, *rows = zip(self.header, *self.rows, strict=True)
-        return replace(self, header=[Cell(corner), *header[1:]], rows=rows, labels=1)
+        """The headers' details, which are sample sizes, get a column of their own."""
+        names = [Cell(corner), *(replace(cell, detail="") for cell in self.header[1:])]
+        sizes = [Cell("n"), *(Cell(cell.detail.removeprefix("n="), value=cell.n) for cell in self.header[1:])]
+        return table_from_columns(self.title, [names, sizes, *self.rows], 2, self.notes)
 
 
 def table_from_columns(
@@ -64,9 +69,9 @@ def with_unit(title: str, metric: str) -> str:
 
 
 def mark_best(cells: Sequence[Cell], higher_is_better: bool) -> list[Cell]:
-    """Mark the best figure and any that print the same. One with no rival is not the best of anything."""
+    """Mark the best figure and any that print the same. Where none is worse, none is the best."""
     rivals = [(cell.value, cell.text) for cell in cells if cell.value is not None]
-    if len(rivals) < 2:
+    if len({text for _, text in rivals}) < 2:
         return list(cells)
     _, best = (max if higher_is_better else min)(rivals)
     return [replace(cell, best=cell.text == best) for cell in cells]

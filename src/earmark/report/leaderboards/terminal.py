@@ -11,7 +11,10 @@ from earmark.report.terminal import open_console, plain_table
 from earmark.report.text import inert
 
 _GAP = 2
-_WIDEST_HEADER = 14
+# Rich strips spaces from the end of a right-aligned cell, so this stands in for them until it is done.
+_PADDING = "\N{BRAILLE PATTERN BLANK}"
+_WIDEST_HEADER = 30
+_NARROWEST_LABELS = 20
 _WIDEST_NOTE = 110
 
 
@@ -23,23 +26,26 @@ def write(tables: Sequence[Table], warnings: Sequence[str]) -> str:
             _print_table(console, table)
             _print_notes(console, table.notes)
         _print_notes(console, warnings, "yellow")
-    return "".join(f"{line.rstrip()}\n" for line in captured.get().splitlines())
+    return "".join(f"{line.rstrip()}\n" for line in captured.get().replace(_PADDING, " ").splitlines())
 
 
 def _print_table(console: Console, table: Table) -> None:
     columns = [_aligned(cells, at < table.labels) for at, cells in enumerate(zip(*table.rows, strict=True))]
-    headers = [_line(f"{cell.text} {cell.detail}".strip()) for cell in table.header]
-    widths = [_width(header, cells) for header, cells in zip(headers, columns, strict=True)]
+    headers = ["\n".join(filter(None, (_line(cell.text), cell.detail))) for cell in table.header]
+    widths = [_width(header.splitlines(), cells) for header, cells in zip(headers, columns, strict=True)]
+    if sum(widths) + _GAP * (len(widths) - 1) > console.width:
+        wrapped = (_width(header.split(), cells) for header, cells in zip(headers, columns, strict=True))
+        widths = [new if new < old - _GAP else old for old, new in zip(widths, wrapped, strict=True)]
     labels = range(table.labels)
     room = console.width - max(widths[table.labels :], default=0) - _GAP * table.labels
-    while sum(widths[: table.labels]) > max(room, _WIDEST_HEADER):  # long names fold; figures never do
+    while sum(widths[: table.labels]) > max(room, _NARROWEST_LABELS):  # long names fold; figures never do
         widths[max(labels, key=widths.__getitem__)] -= 1
     for block in _blocks(widths, table.labels, console.width):
         grid = plain_table([])
         for at in (*labels, *block):
             header = Text(headers[at], "cyan" if table.header[at].own else "")
             grid.add_column(
-                header, justify="left" if at in labels else "right", width=widths[at], overflow="fold"
+                header, justify="left" if table.holds_text(at) else "right", width=widths[at], overflow="fold"
             )
         for row in zip(*(columns[at] for at in (*labels, *block)), strict=True):
             grid.add_row(*row)
@@ -60,16 +66,15 @@ def _aligned(cells: Sequence[Cell], is_label: bool) -> list[Text]:
     return [
         Text.assemble(
             (_line(cell.text), "bold" if cell.best else "cyan" if cell.own else ""),
-            # Rich strips plain spaces from the end of a right-aligned cell.
-            (f" {cell.detail:\N{FIGURE SPACE}<{widest}}" if widest or cell.detail else "", "dim"),
+            (f" {cell.detail.ljust(widest, _PADDING)}" if widest or cell.detail else "", "dim"),
         )
         for cell in cells
     ]
 
 
-def _width(header: str, cells: Sequence[Text]) -> int:
-    words = [min(cell_len(word), 2 * _WIDEST_HEADER) for word in header.split()]
-    return max(1, *words, *(cell.cell_len for cell in cells))
+def _width(header_lines: Sequence[str], cells: Sequence[Text]) -> int:
+    header = min(_WIDEST_HEADER, max(map(cell_len, header_lines), default=1))
+    return max(header, *(cell.cell_len for cell in cells))
 
 
 def _blocks(widths: Sequence[int], labels: int, line_width: int) -> Iterator[list[int]]:

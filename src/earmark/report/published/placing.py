@@ -36,9 +36,8 @@ def place_runs(entries: Sequence[Entry], rule: str | None) -> Iterator[Placing]:
         scores: dict[str, dict[str, Placed]] = {}
         for entry in entries:
             if board.revision in (None, _revision_of(entry, board.family)):
-                for column in board.columns:
-                    if placed := _place(entry, column, rule or board.rule):
-                        scores.setdefault(column.title, {})[entry.label] = placed
+                for title, placed in _place_in_columns(entry, board, rule or board.rule).items():
+                    scores.setdefault(title, {})[entry.label] = placed
         if scores:
             columns = [c for c in board.columns if c.title in scores or c.metric == WIN_RATE]
             yield Placing(replace(board, columns=columns), scores)
@@ -56,6 +55,14 @@ def boards_alone(benchmark: str, where: Where) -> list[Placing]:
     if not any(board.columns for board in cut):
         raise InputError(f"No published figure of {benchmark} is for {describe_where(where)} alone.")
     return [Placing(board, {}) for board in cut if board.columns]
+
+
+def _place_in_columns(entry: Entry, board: Board, rule: str) -> dict[str, Placed]:
+    found = {column.title: placed for column in board.columns if (placed := _place(entry, column, rule))}
+    groups = {column.title for column in board.columns if column.tags}
+    if groups & found.keys() and not groups <= found.keys():  # a mean of some tasks is not the overall figure
+        return {title: placed for title, placed in found.items() if title in groups}
+    return found
 
 
 def _place(entry: Entry, column: Column, rule: str) -> Placed | None:

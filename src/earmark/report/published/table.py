@@ -15,11 +15,7 @@ _MOST_COLUMNS_WITH_INTERVALS = 4
 def published_table(placing: Placing) -> Table:
     board = placing.board
     own = {placed.entry.label: placed.entry for placed in placing.placed}
-    partial = {placed.entry.label for placed in placing.placed if placed.partial}
-    names = [
-        *(Cell(label + PARTIAL * (label in partial), own=True) for label in own),
-        *map(Cell, board.systems),
-    ]
+    names = [*(_own_name(placing, label) for label in own), *map(Cell, board.systems)]
     sizes = [*(Cell(entry.size) for entry in own.values()), *map(Cell, board.sizes)]
     figures = _figures(placing, list(own))
     rows = [row for row in range(len(names)) if any(cells[row].text for cells in figures)]
@@ -35,7 +31,7 @@ def published_table(placing: Placing) -> Table:
         marked = dict(
             zip(rivals, mark_best([cells[row] for row in rivals], not column.lower_is_better), strict=True)
         )
-        header = Cell(column.title, f"n={column.n:,}" if column.n else "")
+        header = Cell(column.title, f"n={column.n:,}" if column.n else "", n=column.n)
         columns.append([header, *(marked.get(row, cells[row]) for row in rows)])
     title = board.title + " (%)" * board.columns[0].percent
     table = table_from_columns(title, columns, labels, list(_notes(placing)))
@@ -45,12 +41,8 @@ def published_table(placing: Placing) -> Table:
 def _figures(placing: Placing, own: Sequence[str]) -> list[list[Cell]]:
     """Each column's cells, with the user's systems first."""
     board = placing.board
-    intervals = bool(board.transposed) or len(board.columns) <= _MOST_COLUMNS_WITH_INTERVALS
     figures = [
-        [
-            *(_own_cell(column, placing.scores.get(column.title, {}).get(label), intervals) for label in own),
-            *(_cell(column, value) for value in column.figures),
-        ]
+        [*(_own_cell(placing, column, label) for label in own), *(_cell(column, x) for x in column.figures)]
         for column in board.columns
     ]
     if own and board.columns[0].metric == WIN_RATE:
@@ -59,7 +51,7 @@ def _figures(placing: Placing, own: Sequence[str]) -> list[list[Cell]]:
 
 
 def _win_rates(columns: Sequence[Column], figures: Sequence[Sequence[Cell]]) -> list[Cell]:
-    """A new system changes everyone's rate. It is ranked as printed, since the published figures are rounded."""
+    """A new system changes every rate. It is ranked as printed, since published figures are rounded."""
     rows = [
         [float(cell.text) if cell.text else None for cell in row] for row in zip(*figures[1:], strict=True)
     ]
@@ -72,13 +64,28 @@ def _cell(column: Column, value: float | None) -> Cell:
     return Cell() if value is None else Cell(column.show(value), value=value)
 
 
-def _own_cell(column: Column, placed: Placed | None, with_interval: bool) -> Cell:
+def _own_name(placing: Placing, label: str) -> Cell:
+    partial = any(placed.partial for placed in placing.placed if placed.entry.label == label)
+    size = _one_sample_size(placing, label)
+    return Cell(label + PARTIAL * partial, f"n={size:,}" if size else "", own=True)
+
+
+def _one_sample_size(placing: Placing, label: str) -> int | None:
+    """The size of a sample that is the same in several columns, and so is said once."""
+    found = [placed for placed in placing.placed if placed.entry.label == label]
+    sizes = {placed.score.n for placed in found}
+    return sizes.pop() if len(found) > 1 and len(sizes) == 1 else None
+
+
+def _own_cell(placing: Placing, column: Column, label: str) -> Cell:
+    board, placed = placing.board, placing.scores.get(column.title, {}).get(label)
     if placed is None:
         return Cell()
     score, details = placed.score, []
-    if with_interval and score.low is not None and score.high is not None:
+    roomy = board.transposed or len(board.columns) <= _MOST_COLUMNS_WITH_INTERVALS
+    if roomy and score.low is not None and score.high is not None:
         details.append(f"[{column.show(score.low)}, {column.show(score.high)}]")
-    if score.n != column.n:
+    if score.n not in (column.n, _one_sample_size(placing, label)):
         details.append(f"n={score.n:,}")
     return replace(
         _cell(column, score.value), detail=" ".join(details), low=score.low, high=score.high, n=score.n
@@ -95,13 +102,16 @@ def _notes(placing: Placing) -> Iterator[str]:
             f", judged by {listed(judges)}." if judges else "."
         )
     if any(found.partial for found in placed):
-        yield f"{PARTIAL} A partial run: n says how many items each figure rests on."
+        yield f"{PARTIAL} A partial run, with the n items that its figures rest on."
     for label, changes in {found.entry.label: _departures(found) for found in placed}.items():
         if changes:
             yield f"{label} departs from the protocol: {', '.join(changes)}."
+    unsure = dict.fromkeys(found.entry.label for found in placed if not found.entry.manifest.data["revision"])
+    if board.revision and unsure:
+        yield f"The revision of the questions is not known for {listed(unsure)}, and may not be this one."
     if placed and board.columns[0].metric == WIN_RATE:
         yield "Mean win rates are worked out again, among these systems and on these columns."
-    yield f"Published figures: {board.source}. The {board.rule} rule is the one to set beside them."
+    yield f"Published figures: {board.source}. Comparable rule: {board.rule}."
     yield from board.caveats
 
 
