@@ -221,3 +221,9 @@ def test_a_file_of_marks_alone_is_scored_but_cannot_be_judged_again(tmp_path):
         outcome = earmark_cli("score", *target, "--judge", "baseline:first")
         assert outcome.status == 2
         assert "marks but no replies" in outcome.stderr
+
+
+def test_a_file_is_scored_against_one_track_and_not_the_suite(tmp_path):
+    outcome = earmark_cli("score", "air-bench", write_lines(tmp_path / "result.jsonl", answered("sound_QA")))
+    assert outcome.status == 2
+    assert "Name one: air-bench/foundation, air-bench/chat" in outcome.stderr

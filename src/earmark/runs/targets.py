@@ -53,6 +53,8 @@ def _table_path(source: PathLike) -> Path:
         return path
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the table inside it that lists the recordings.")
+    if members := all_suites().get(str(source)):
+        raise InputError(f"{source} stands for several benchmarks. Name one: {', '.join(members)}.")
     close = get_close_matches(str(source), [*(known.name for known in all_benchmarks()), *all_suites()], n=1)
     hint = f"Did you mean {close[0]}?" if close else "`earmark list` shows the benchmarks."
     raise InputError(f'"{source}" is neither a benchmark nor a file. {hint}')
