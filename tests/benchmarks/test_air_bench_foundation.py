@@ -176,7 +176,9 @@ def test_an_answer_outside_the_choices_fails_its_item(score):
 
 def test_rows_that_repeat_or_name_no_task_are_not_items(score):
     rows = [foundation_row(0, response="A")] * 2 + [foundation_row(1, task_name=None, response="A")]
-    assert score(rows).result["counts"]["items"] == 1
+    result = score(rows).result
+    assert result["counts"]["items"] == 1
+    assert sum(note.endswith(": 1 left out.") for note in result["notes"]) == 2
 
 
 @pytest.mark.parametrize(

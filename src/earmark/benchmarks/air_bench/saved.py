@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -41,19 +41,29 @@ class _Entry:
 
 
 def read_foundation(path: Path, reply_key: str | None) -> SavedReplies:
-    table = in_upstream_layout(read_table(path), FOUNDATION_KEYS)
-    key, note = choose_reply_key(table, reply_key, ("response", "gen"))
-    entries = [_Entry(row.place, foundation_item(row), reply_in(row, key)) for row in table.rows]
-    return _gather(entries, key, [note])
+    return _read_results(read_table(path), FOUNDATION_KEYS, foundation_item, reply_key, ("response", "gen"))
 
 
 def read_chat(path: Path, reply_key: str | None) -> SavedReplies:
     table = read_table(path)
     if table.find(*_VERDICT_KEYS) is not None:
         return _read_judged(table, reply_key)
-    table = in_upstream_layout(table, CHAT_KEYS)
-    key, note = choose_reply_key(table, reply_key, _CHAT_REPLY_KEYS)
-    return _gather([_Entry(row.place, chat_item(row), reply_in(row, key)) for row in table.rows], key, [note])
+    return _read_results(table, CHAT_KEYS, chat_item, reply_key, _CHAT_REPLY_KEYS)
+
+
+def _read_results(
+    whole: Table,
+    needed: tuple[str, ...],
+    item_of: Callable[[Row], Item],
+    reply_key: str | None,
+    usual_keys: Sequence[str],
+) -> SavedReplies:
+    table = in_upstream_layout(whole, needed)
+    key, note = choose_reply_key(table, reply_key, usual_keys)
+    notes = [note]
+    if taskless := len(whole.rows) - len(table.rows):
+        notes.append(f"Rows without a task_name are not items: {taskless:,} left out.")
+    return _gather([_Entry(row.place, item_of(row), reply_in(row, key)) for row in table.rows], key, notes)
 
 
 def _read_judged(table: Table, reply_key: str | None) -> SavedReplies:
