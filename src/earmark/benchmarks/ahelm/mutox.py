@@ -15,8 +15,8 @@ from earmark.types import Clip, Item
 INDEX_URL = "https://dl.fbaipublicfiles.com/seamless/datasets/mutox.tsv"
 
 _MANUAL_STEP = (
-    "MuTox's recordings are on third-party hosts. Allow those downloads with --third-party-downloads, or "
-    "put mutox.tsv and the cut clips, as audio/ID.mp3, in DIR/mutox and give --data DIR."
+    "MuTox's recordings are on third-party hosts. Give --third-party-downloads in place of --data, or put "
+    "mutox.tsv and the cut clips, as audio/ID.mp3, in DIR/mutox and give --data DIR."
 )
 # The index's code for each language, and the one that speech recognisers take.
 _LANGUAGES = {
