@@ -20,6 +20,8 @@ def read_source(value: Any, folder: Path) -> tuple[Clip, str] | None:
     match value:
         case None | str() | os.PathLike() | int() | float():
             return _named(cell_text(os.fspath(value) if isinstance(value, os.PathLike) else value), folder)
+        case Clip(row=int(row)) if value.path.endswith(".arrow"):  # each split's folder has the same names
+            return value, f"{'/'.join(PurePath(value.path).parts[-2:])}:{row + 1}"
         case Clip(row=int(row)):
             return value, f"{PurePath(value.path).name}:{row + 1}"
         case Clip():

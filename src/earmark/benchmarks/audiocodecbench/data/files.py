@@ -18,7 +18,7 @@ _AUDIO_EXTENSIONS = frozenset(
 
 
 def folder_files(folder: Path) -> Files:
-    files = {}
+    files: dict[str, Clip] = {}
     for parent, subfolders, names in os.walk(folder, followlinks=True):
         here = Path(parent)
         subfolders[:] = [name for name in subfolders if not name.startswith(".") and not _loops(here / name)]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from earmark.benchmarks.audiocodecbench.data.corpus import AXES_WITHOUT_LABELS, Corpus, Domain, ProbeTask
 from earmark.benchmarks.audiocodecbench.data.own_labels import read_labels
-from earmark.benchmarks.audiocodecbench.data.splits import split_named, with_splits
+from earmark.benchmarks.audiocodecbench.data.splits import split_named, with_splits, without_splits
 from earmark.benchmarks.benchmark import Dataset
 from earmark.benchmarks.own_table import Recordings, read_recordings
 from earmark.benchmarks.own_table.notes import spelling_notes
@@ -53,7 +53,7 @@ def table_corpus(path: Path, columns: Mapping[str, str]) -> Corpus:
 
 def _with_stated_splits(table: Recordings) -> tuple[list[Item], list[str]]:
     if (column := table.roles.get("split")) is None:
-        return list(table.items), []
+        return without_splits(table.items), []
 
     def read_split(row: Row) -> str:
         if split := split_named(text := text_in(row, column)):

@@ -27,9 +27,12 @@ def with_splits(items: Sequence[Item], splits: Sequence[str]) -> tuple[list[Item
         splits = ["test" if split == "validation" else split for split in splits]
         notes.append("There is no test split, so the validation split stands in for it.")
     elif not present >= {"train", "test"}:
-        untagged = [
-            replace(item, tags={k: v for k, v in item.tags.items() if k != "split"}) for item in items
+        return without_splits(items), [
+            f"The splits are ignored, since they are only {' and '.join(sorted(present))}."
         ]
-        return untagged, [f"The splits are ignored, since they are only {' and '.join(sorted(present))}."]
     pairs = zip(items, splits, strict=True)
     return [replace(item, tags={**item.tags, "split": split}) for item, split in pairs], notes
+
+
+def without_splits(items: Sequence[Item]) -> list[Item]:
+    return [replace(item, tags={k: v for k, v in item.tags.items() if k != "split"}) for item in items]
