@@ -89,7 +89,7 @@ def _open_ecapa(spec: Spec) -> SpeakerModel:
 
 
 def _start_ecapa(checkpoint: Checkpoint) -> Embed:
-    """SpeechBrain's own loader would run whatever the checkpoint's YAML names, so the network is built here."""
+    """Built here, since SpeechBrain's own loader would run whatever the checkpoint's YAML names."""
     import torch
     from huggingface_hub import hf_hub_download
     from speechbrain.lobes.features import Fbank  # type: ignore[import-not-found, unused-ignore]

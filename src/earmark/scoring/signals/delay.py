@@ -81,7 +81,7 @@ def _correlations(reference: Floats, output: Floats, lags: np.ndarray) -> Floats
     starts, stops = np.maximum(0, -lags), np.minimum(reference.shape[1], output.shape[1] - lags)
     scale = np.sqrt(_energies(reference, starts, stops) * _energies(output, starts + lags, stops + lags))
     # An overlap that holds next to none of the sound would match by chance.
-    return np.divide(products, scale, out=np.zeros(len(lags)), where=scale > 0.25 * scale.max())
+    return np.asarray(np.divide(products, scale, out=np.zeros(len(lags)), where=scale > 0.25 * scale.max()))
 
 
 def _energies(rows: Floats, starts: np.ndarray, stops: np.ndarray) -> Floats:

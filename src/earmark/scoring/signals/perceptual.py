@@ -57,8 +57,8 @@ def visqol(reference: Audio, output: Audio) -> float:
     signals = (audio.samples.astype(np.float64) for audio in (reference, output))
     try:
         return float(judge.measure_from_arrays(*signals, reference.rate_hz).moslqo)
-    except ValueError as error:
-        raise UndefinedError(f"too short or too faint for ViSQOL ({error})") from None
+    except (IndexError, ValueError):  # how the library reports that it found no patch of sound
+        raise UndefinedError("too short or too faint for ViSQOL") from None
 
 
 @cache
