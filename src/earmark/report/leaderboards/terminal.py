@@ -19,12 +19,13 @@ _WIDEST_NOTE = 110
 
 
 def write(tables: Sequence[Table], warnings: Sequence[str]) -> str:
-    console = open_console()
+    console, said = open_console(), set[str]()
     with console.capture() as captured:
         for table in tables:
             console.print(Text(f"\n{_line(table.title)}", "bold"))
             _print_table(console, table)
-            _print_notes(console, table.notes)
+            _print_notes(console, [note for note in table.notes if note not in said])
+            said.update(table.notes)  # unlike a pasted table, this one is read with those above it
         _print_notes(console, warnings, "yellow")
     return "".join(f"{line.rstrip()}\n" for line in captured.get().replace(_PADDING, " ").splitlines())
 
