@@ -142,3 +142,12 @@ def test_the_correction_is_holms_and_passes_over_untested_pairs():
     family = [Difference("a", "b", "m", "careful", {}, 0, 0, 0, p, 9) for p in [*ps, None]]
     *corrected, untested = [found.p_holm for found in with_holm(family)]
     assert (corrected, untested) == (pytest.approx(multipletests(ps, method="holm")[1]), None)
+
+
+def test_a_linked_metric_differs_on_its_own_scale():
+    losses = np.log([20, 20]) + np.random.default_rng(2).normal(0, 0.01, (50, 1)) + [0, np.log(2)]
+    rule = Rule("perplexity", "careful", Mark, ERROR_RATE, link=np.exp)
+    a, b = (Sheet(rule, sheet(items(50), side).marked) for side in losses.T)
+    found, expected = overall(a, b), -np.exp(losses[:, 0].mean())
+    assert found.value == pytest.approx(expected)
+    assert found.high - found.value == pytest.approx(-expected * stats.sem(losses[:, 0]) * 2.01, rel=0.01)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from earmark.runs.formats import Manifest
 from earmark.runs.jobs import TRANSCRIPT
-from earmark.runs.memory import ANSWER
 from earmark.runs.result import Run
+from earmark.scoring.rules import ANSWER
 from earmark.scoring.tally import Grouping, Sheet, tally
 from earmark.types import ORIGINAL, Item, Record, Score
 

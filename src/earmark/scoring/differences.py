@@ -63,7 +63,8 @@ def find_differences(
         and (item is theirs[item.id][0] or item.fingerprint == theirs[item.id][0].fingerprint)
     ]
     groups: list[tuple[dict[str, str], list[Marked]]] = [({}, shared)]
-    groups += [({tag: name}, part) for tag in grouping.tags for name, part in split_by(tag, shared).items()]
+    tags = () if a.rule.summary or a.rule.from_rows else grouping.tags  # these are about the whole set
+    groups += [({tag: name}, part) for tag in tags for name, part in split_by(tag, shared).items()]
     for group, first in groups:
         first = _with_units(first)
         second = [(item, theirs[item.id][1]) for item, _ in first]
