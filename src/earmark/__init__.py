@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from earmark.version import VERSION as __version__  # noqa: N811
 
 if TYPE_CHECKING:
-    from earmark.api import compare, list_benchmarks, load_run, run, run_all, score
+    from earmark.api import audit, compare, list_benchmarks, load_run, run, run_all, run_codecs, score
     from earmark.errors import EarmarkError, InputError, StoppedError
     from earmark.report.comparison import Comparison
     from earmark.runs.campaign import Skipped
@@ -31,12 +31,14 @@ __all__ = [
     "Skipped",
     "StoppedError",
     "__version__",
+    "audit",
     "compare",
     "extract_choice",
     "list_benchmarks",
     "load_run",
     "run",
     "run_all",
+    "run_codecs",
     "score",
 ]
 

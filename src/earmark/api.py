@@ -1,6 +1,6 @@
 """The functions behind `import earmark`. The command line calls these and adds only printing."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 from earmark.benchmarks.catalog import all_benchmarks, all_suites, suite_members
 from earmark.errors import InputError
 from earmark.report.progress import show_progress
+from earmark.runs.answering import execute
 from earmark.runs.campaign import Skipped, plan_all
+from earmark.runs.costs import Budget
 from earmark.runs.options import Options, PathLike
 from earmark.runs.result import Run
-from earmark.runs.runner import execute
+from earmark.runs.runner import Progress
 from earmark.runs.saved import score_again, score_file
 from earmark.runs.store import read_run
 from earmark.runs.targets import BenchmarkSource
@@ -19,8 +21,9 @@ from earmark.runs.targets import BenchmarkSource
 if TYPE_CHECKING:
     from earmark.report.comparison import Comparison
 
-_RUN_OPTIONS = {option.name for option in fields(Options)}
-_FILE_OPTIONS = _RUN_OPTIONS - {"prompt", "media", "third_party_downloads"}
+_AUDIT_OPTIONS = {option.name for option in fields(Options)}
+_RUN_OPTIONS = _AUDIT_OPTIONS - {"controls", "asr"}
+_FILE_OPTIONS = _RUN_OPTIONS - {"prompt", "media", "third_party_downloads", "through", "degrade"}
 _RESCORING_OPTIONS = {
     "normaliser",
     "judge",
@@ -28,7 +31,22 @@ _RESCORING_OPTIONS = {
     "align",
     "gap",
     "concurrency",
+    "max_cost",
     "allow_failed",
+    "progress",
+}
+_CODEC_OPTIONS = {
+    "asr",
+    "out",
+    "limit",
+    "where",
+    "columns",
+    "normaliser",
+    "gap",
+    "concurrency",
+    "allow_failed",
+    "fresh",
+    "seed",
     "progress",
 }
 
@@ -40,8 +58,9 @@ def run(benchmark: BenchmarkSource, model: object, **options: Any) -> Run:
     `"hf:openai/whisper-tiny"`, or a function or object that turns a `Request` into text.
 
     The options are the command line's: `out`, `data`, `limit`, `limit_per_task`, `where`, `columns`,
-    `prompt`, `normaliser`, `media`, `judge`, `judge_prompt`, `align`, `gap`, `concurrency`, `allow_failed`,
-    `third_party_downloads`, `fresh` and `seed`; and `progress=False` for silence.
+    `prompt`, `normaliser`, `media`, `judge`, `judge_prompt`, `align`, `gap`, `through`, `degrade`,
+    `max_cost`, `concurrency`, `allow_failed`, `third_party_downloads`, `fresh` and `seed`; and
+    `progress=False` for silence.
     """
     if isinstance(benchmark, str) and suite_members(benchmark):
         raise InputError(
@@ -62,18 +81,65 @@ def run_all(
     """
     if isinstance(benchmarks, str) or isinstance(models, str):
         raise InputError("run_all takes a list of benchmarks and a list of models.")
-    settings = _options(options, _RUN_OPTIONS, "a run")
+    return _carry_out(benchmarks, models, _options(options, _RUN_OPTIONS, "a run"))
+
+
+def audit(benchmark: BenchmarkSource, model: object, **options: Any) -> Run:
+    """Run a model on the same items with and without what it should be listening to.
+
+    It takes the options of `run`, and `controls` (by default all that apply) and `asr`, the recogniser for
+    the `transcript` control. The result's `notes` end with the findings in words.
+    """
+    if isinstance(benchmark, str) and suite_members(benchmark):
+        raise InputError(f"{benchmark} stands for several benchmarks. Audit one at a time.")
+    settings = _options({"controls": (), **options}, _AUDIT_OPTIONS, "an audit")
+    (result,) = _carry_out([benchmark], [model], settings)
+    assert isinstance(result, Run)
+    return result
+
+
+def run_codecs(codecs: Sequence[object], data: Sequence[PathLike], **options: Any) -> Iterator[Run | Skipped]:
+    """Evaluate each codec on each source of audio, yielding each run as it ends.
+
+    A codec is a CODEC string such as `"opus:6k"`, or your own function or object. The options are the
+    command line's: `axes`, `metrics`, `asr`, `speaker_model`, `preset`, `probe_head`, `probe_epochs`, `out`,
+    `limit`, `where`, `columns`, `normaliser`, `gap`, `concurrency`, `allow_failed`, `fresh`, `seed`
+    and `progress`.
+    """
+    from earmark.runs.codec.axes import execute_codec
+    from earmark.runs.codec.options import CodecOptions
+    from earmark.runs.codec.plan import plan_codecs
+
+    if isinstance(codecs, str) or isinstance(data, str | Path):
+        raise InputError("run_codecs takes a list of codecs and a list of sources.")
+    own = {option.name for option in fields(CodecOptions)} - _AUDIT_OPTIONS
+    _check_names(options, own | _CODEC_OPTIONS, "a codec's run")
+    settings = CodecOptions(**options)
+    plans, skipped = plan_codecs(codecs, data, settings)
+    return _in_turn(skipped, plans, execute_codec, shown=settings.progress)
+
+
+def _carry_out(
+    benchmarks: Sequence[BenchmarkSource], models: Sequence[object], settings: Options
+) -> Iterator[Run | Skipped]:
     plans, skipped = plan_all(benchmarks, models, settings)
+    budget = Budget(settings.max_cost)
+    for plan in plans:
+        budget.check_prices(plan.systems)
+    return _in_turn(
+        skipped, plans, lambda plan, progress: execute(plan, progress, budget), shown=settings.progress
+    )
 
-    def results() -> Iterator[Run | Skipped]:
-        yield from skipped
-        while plans:
-            plan = plans.pop(0)  # a finished run's items need not stay in memory
-            with show_progress(plan.manifest.benchmark, shown=settings.progress) as progress:
-                result = execute(plan, progress)
-            yield result
 
-    return results()
+def _in_turn(
+    skipped: Sequence[Skipped], plans: list[Any], carry_out: Callable[[Any, Progress], Run], *, shown: bool
+) -> Iterator[Run | Skipped]:
+    yield from skipped
+    while plans:
+        plan = plans.pop(0)  # a finished run's items need not stay in memory
+        with show_progress(plan.manifest.benchmark, shown=shown) as progress:
+            result = carry_out(plan, progress)
+        yield result
 
 
 def score(
@@ -138,8 +204,12 @@ def list_benchmarks() -> dict[str, str]:
 
 
 def _options(given: dict[str, Any], allowed: set[str], job: str) -> Options:
+    _check_names(given, allowed, job)
+    return Options(**given)
+
+
+def _check_names(given: dict[str, Any], allowed: set[str], job: str) -> None:
     if unknown := sorted(set(given) - allowed):
         raise InputError(
             f"{', '.join(unknown)}: not an option of {job}. Its options: {', '.join(sorted(allowed))}."
         )
-    return Options(**given)

@@ -129,8 +129,8 @@ class Accepts:
     text: bool = True
     """False for a speech recogniser, which takes no question."""
     audio: bool = True
-    rate_hz: int = 16_000
-    """The rate of decoded audio, and of any audio that has to be encoded again."""
+    rate_hz: int | None = 16_000
+    """The rate of decoded audio, and of any audio that has to be encoded again; None for the clip's own."""
     audio_formats: tuple[str, ...] = ()
     """Formats that arrive untouched as `MediaFile`; others become the first. If empty, `Audio` arrives."""
     video_formats: tuple[str, ...] = ()

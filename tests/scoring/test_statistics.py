@@ -100,7 +100,7 @@ def test_the_interval_of_a_mean_of_tasks_covers_the_truth():
 def test_the_bootstrap_of_a_mean_is_near_students_interval():
     values = np.random.default_rng(3).normal(10, 2, 200)
     found = estimate_from_counts(
-        [Observation(0)] * 200, [(value, 1) for value in values], lambda sums: sums[0] / sums[1]
+        [Observation(0)] * 200, [(value,) for value in values], lambda rows, drawn: drawn @ rows[:, 0] / drawn.sum()
     )
     assert found.value == pytest.approx(values.mean())
     expected = tuple(stats.ttest_1samp(values, 0).confidence_interval())

@@ -8,6 +8,10 @@ from earmark.benchmarks.benchmark import Benchmark
 # The first word of a name, and the module that declares its `BENCHMARKS` and perhaps `SUITES`.
 _MODULES = {
     "starter": "starter",
+    "mmau": "mmau",
+    "air-bench": "air_bench",
+    "av-speakerbench": "av_speakerbench",
+    "ahelm": "ahelm",
 }
 
 

@@ -74,21 +74,21 @@ def open_table(
     items, notes = list(table.items), [table.reading, *table.notes]
     if table.kind == "classification":
         items = [replace(item, tags={"label": item.references[0], **item.tags}) for item in items]
-    if table.kind == "transcription" and _unmarked_english(items):
+    if table.kind == "transcription" and is_unmarked_english(items):
         items = [replace(item, language="en") for item in items]
         notes.append(
             "The transcripts read as English, so the language is en. A language column overrides this."
         )
-    layout = TableLayout(table.kind, _group_tags(items))
-    return table_benchmark(_name_of(source), layout, Dataset(items, notes=notes)), layout
+    layout = TableLayout(table.kind, group_tags(items))
+    return table_benchmark(table_name(source), layout, Dataset(items, notes=notes)), layout
 
 
-def _unmarked_english(items: Sequence[Item]) -> bool:
+def is_unmarked_english(items: Sequence[Item]) -> bool:
     texts = (text for item in items for text in item.references)
     return not any(item.language for item in items) and reads_as_english(texts)
 
 
-def _group_tags(items: Sequence[Item]) -> list[str]:
+def group_tags(items: Sequence[Item]) -> list[str]:
     """Tags that sort items into groups, as opposed to measurements and free text."""
     values: dict[str, set[str]] = defaultdict(set)
     for item in items:
@@ -102,7 +102,7 @@ def _group_tags(items: Sequence[Item]) -> list[str]:
     ]
 
 
-def _name_of(source: Path | Sequence[Mapping[str, Any]]) -> str:
+def table_name(source: Path | Sequence[Mapping[str, Any]]) -> str:
     if not isinstance(source, Path):
         return "rows"
     folder = source.resolve().parent.name

@@ -6,13 +6,15 @@ from typing import Annotated
 
 import typer
 
-from earmark.cli import compare, export, listing, run, score
+from earmark.cli import audit, codec, compare, export, listing, run, score
 from earmark.version import VERSION
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command("run", no_args_is_help=True)(run.run)
 app.command("score", no_args_is_help=True)(score.score)
 app.command("compare", no_args_is_help=True)(compare.compare)
+app.command("audit", no_args_is_help=True)(audit.audit)
+app.command("codec", no_args_is_help=True)(codec.codec)
 app.command("export", no_args_is_help=True)(export.export)
 app.command("list")(listing.list_names)
 

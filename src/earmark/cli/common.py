@@ -32,6 +32,27 @@ Concurrency = Annotated[
     int | None, typer.Option(metavar="N", help="Most requests in flight.  [default: adapts, up to 32]")
 ]
 AllowFailed = Annotated[int, typer.Option(metavar="N", help="Failed items that still give exit status 0.")]
+Prompt = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own prompt template.")]
+Media = Annotated[
+    str | None, typer.Option(metavar="audio|video|both", help="What to send of a video.  [default: both]")
+]
+Through = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CODEC", help="Ask again with the audio coded, as in opus:6k,12k,24k."),
+]
+Degrade = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="HOW", help="Ask again with noise:20,10,0 (dB), telephone, reverb:0.5 or speed:1.2."
+    ),
+]
+MaxCost = Annotated[
+    float | None,
+    typer.Option(metavar="X", help="Stop once this command has spent so much; needs prices in the SPEC."),
+]
+ThirdPartyDownloads = Annotated[
+    bool, typer.Option("--third-party-downloads", help="Fetch clips from hosts that a data set links to.")
+]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Reuse nothing. Earlier records are set aside.")]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="For samples and sampling.  [default: 0]")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -26,17 +25,16 @@ def run(
     limit_per_task: common.LimitPerTask = None,
     where: common.Where = None,
     column: common.Column = None,
-    prompt: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own prompt template.")] = None,
+    prompt: common.Prompt = None,
     normaliser: common.Normaliser = None,
-    media: Annotated[
-        str | None, typer.Option(metavar="audio|video|both", help="What to send of a video.  [default: both]")
-    ] = None,
+    media: common.Media = None,
+    through: common.Through = None,
+    degrade: common.Degrade = None,
+    max_cost: common.MaxCost = None,
     gap: common.Gap = None,
     concurrency: common.Concurrency = None,
     allow_failed: common.AllowFailed = 0,
-    third_party_downloads: Annotated[
-        bool, typer.Option("--third-party-downloads", help="Fetch clips from hosts that a data set links to.")
-    ] = False,
+    third_party_downloads: common.ThirdPartyDownloads = False,
     fresh: common.Fresh = False,
     seed: common.Seed = None,
     as_json: common.Json = False,
@@ -67,6 +65,9 @@ def run(
             prompt=prompt,
             normaliser=normaliser,
             media=media,
+            through=through,
+            degrade=degrade,
+            max_cost=max_cost,
             gap=gap,
             concurrency=concurrency,
             allow_failed=allow_failed,

@@ -6,7 +6,7 @@ from importlib.metadata import entry_points
 
 from earmark.codecs.python import adapt_live, build_registered
 from earmark.errors import InputError
-from earmark.models.system import _without_secrets
+from earmark.models.system import without_secrets
 from earmark.spec import Spec, parse_spec
 from earmark.types import Codec
 
@@ -63,7 +63,7 @@ def open_codec(codec: str | object) -> OpenedCodec:
     name, size = spec.text("name"), spec.text("size")
     adapter = _build(spec)
     spec.reject_unread()
-    options = _without_secrets(spec.options)
+    options = without_secrets(spec.options)
     # Two settings of one codec often share a table, so the label keeps what tells them apart.
     settings = {option: value for option, value in options.items() if option not in ("size", "device")}
     return OpenedCodec(name or _written(spec, settings), _written(spec, options), size, adapter)

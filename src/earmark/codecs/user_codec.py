@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from earmark.codecs.base import BaseCodec, samples_at, token_bits
 from earmark.errors import InputError, ItemError, StoppedError
-from earmark.models.python import _fail_on_error, _name_of, _stop_on_error
+from earmark.models.python import fail_on_error, name_of, stop_on_error
 from earmark.types import Audio, CodecTraits, Reconstruction, Tokens
 
 
 class UserCodec(BaseCodec):
     def __init__(self, target: Any, identity: Mapping[str, Any]) -> None:
-        self._target, self._name = target, _name_of(target)
+        self._target, self._name = target, name_of(target)
         fingerprint = getattr(target, "fingerprint", None)
         self.identity = {**identity, "fingerprint": None if fingerprint is None else str(fingerprint)}
         self._widths: dict[str, int] = {}
@@ -29,7 +29,7 @@ class UserCodec(BaseCodec):
 
     def load(self) -> Mapping[str, Any]:
         if hasattr(self._target, "load"):
-            with _stop_on_error(f"{self._name} did not load"):
+            with stop_on_error(f"{self._name} did not load"):
                 self._target.load()
         return {}
 
@@ -93,7 +93,7 @@ class UserCodec(BaseCodec):
     def _call(self, function: Callable[..., Any], audio: Audio, *arguments: Any, **options: Any) -> Any:
         # A copy, since the clip is scored against afterwards and the function may write to it.
         samples = samples_at(audio, self.traits.rate_hz or audio.rate_hz).copy()
-        with _fail_on_error():
+        with fail_on_error():
             return function(samples, *arguments, **options)
 
     def _nominal_bits(self, audio: Audio) -> float | None:

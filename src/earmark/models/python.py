@@ -20,7 +20,7 @@ class _UserModel:
         self._target = target
         self.accepts: Accepts = getattr(target, "accepts", Accepts())
         if not isinstance(self.accepts, Accepts):
-            raise InputError(f"{_name_of(target)}.accepts must be an earmark.Accepts.")
+            raise InputError(f"{name_of(target)}.accepts must be an earmark.Accepts.")
         fingerprint = getattr(target, "fingerprint", None)
         self.identity = {**identity, "fingerprint": None if fingerprint is None else str(fingerprint)}
         self._loaded = False
@@ -31,7 +31,7 @@ class _UserModel:
 
     def _load_once(self) -> None:
         if not self._loaded and callable(getattr(self._target, "load", None)):
-            with _stop_on_error(f"{_name_of(self._target)} did not load"):
+            with stop_on_error(f"{name_of(self._target)} did not load"):
                 self._target.load()
         self._loaded = True
 
@@ -39,7 +39,7 @@ class _UserModel:
 class _AsyncModel(_UserModel):
     async def send(self, request: Request) -> Reply:
         self._load_once()
-        with _fail_on_error():
+        with fail_on_error():
             return _as_reply(await self._target(request))
 
     async def close(self) -> None:
@@ -54,7 +54,7 @@ class _BlockingModel(_UserModel):
         return {}
 
     def generate(self, requests: Sequence[Request]) -> Sequence[Reply]:
-        with _fail_on_error():
+        with fail_on_error():
             if hasattr(self._target, "batch"):
                 return [_as_reply(reply) for reply in self._target.batch(list(requests))]
             return [_as_reply(self._target(request)) for request in requests]
@@ -79,7 +79,7 @@ def build(spec: Spec) -> Model:
     path = Path(file).expanduser().resolve()
     if not path.is_file():
         raise InputError(f"{spec}: there is no file {path}.")
-    with _stop_on_error(f"{file} could not be imported"):
+    with stop_on_error(f"{file} could not be imported"):
         module = import_file(path)
     if not hasattr(module, name):
         defined = [
@@ -88,7 +88,7 @@ def build(spec: Spec) -> Model:
         raise InputError(f"{file} defines no {name}. It defines: {', '.join(defined) or 'nothing'}.")
     target, options = getattr(module, name), spec.unread()
     if inspect.isclass(target):
-        target = _construct(spec, target, **options)
+        target = construct(spec, target, **options)
     elif options:
         raise InputError(f"{spec}: unknown option {', '.join(options)}. Only a class takes its own options.")
     return _adapt(target, {"source": source_digest(path), "name": name, "options": options})
@@ -96,7 +96,7 @@ def build(spec: Spec) -> Model:
 
 def build_registered(spec: Spec, entry: EntryPoint) -> Model:
     """An installed package's scheme: its entry point is called with the name and the options."""
-    with _stop_on_error(f"The entry point {entry.value} could not be imported"):
+    with stop_on_error(f"The entry point {entry.value} could not be imported"):
         factory = entry.load()
     options, file = spec.unread(), inspect.getsourcefile(inspect.getmodule(factory) or factory)
     identity = {
@@ -106,7 +106,7 @@ def build_registered(spec: Spec, entry: EntryPoint) -> Model:
         "name": spec.target,
         "options": options,
     }
-    return _adapt(_construct(spec, factory, spec.target, **options), identity)
+    return _adapt(construct(spec, factory, spec.target, **options), identity)
 
 
 def adapt_live(target: Any) -> tuple[str, Model]:
@@ -117,28 +117,28 @@ def adapt_live(target: Any) -> tuple[str, Model]:
     if inspect.isclass(target):
         raise InputError(f"Pass an instance of {target.__name__}, not the class.")
     once = None if hasattr(target, "fingerprint") else uuid.uuid4().hex
-    return _name_of(target), _adapt(target, {"live": _name_of(target), "once": once})
+    return name_of(target), _adapt(target, {"live": name_of(target), "once": once})
 
 
 def _adapt(target: Any, identity: Mapping[str, Any]) -> Model:
     if not callable(target) and not hasattr(target, "batch"):
         raise InputError(
-            f"{_name_of(target)} is not a model. It must take a request and return the reply's text."
+            f"{name_of(target)} is not a model. It must take a request and return the reply's text."
         )
     waits = inspect.iscoroutinefunction(target) or inspect.iscoroutinefunction(type(target).__call__)
     return _AsyncModel(target, identity) if waits else _BlockingModel(target, identity)
 
 
-def _construct(spec: Spec, factory: Callable[..., Any], /, *arguments: str, **options: str) -> Any:
+def construct(spec: Spec, factory: Callable[..., Any], /, *arguments: str, **options: str) -> Any:
     try:
         inspect.signature(factory).bind(*arguments, **options)
     except TypeError as error:
         raise InputError(f"{spec}: its options do not fit {factory.__name__}: {error}.") from None
-    with _stop_on_error(f"{spec} did not load"):
+    with stop_on_error(f"{spec} did not load"):
         return factory(*arguments, **options)
 
 
-def _name_of(target: Any) -> str:
+def name_of(target: Any) -> str:
     name = getattr(target, "name", None)
     return name if isinstance(name, str) else getattr(target, "__name__", type(target).__name__)
 
@@ -152,7 +152,7 @@ def _as_reply(returned: object) -> Reply:
 
 
 @contextmanager
-def _stop_on_error(context: str) -> Iterator[None]:
+def stop_on_error(context: str) -> Iterator[None]:
     try:
         yield
     except EarmarkError:
@@ -162,7 +162,7 @@ def _stop_on_error(context: str) -> Iterator[None]:
 
 
 @contextmanager
-def _fail_on_error() -> Iterator[None]:
+def fail_on_error() -> Iterator[None]:
     try:
         yield
     except EarmarkError:

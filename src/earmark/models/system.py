@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
 
 from earmark.digest import digest
 from earmark.errors import InputError
+from earmark.models.prices import Prices, read_prices
 from earmark.spec import Spec, parse_spec, split_cascade
 from earmark.types import Accepts, Decoding, Model
 
@@ -39,6 +40,7 @@ class System:
     long_audio: Literal["cut", "fail"] = "cut"
     retries: int = _DEFAULT_RETRIES
     size: str | None = None
+    prices: Prices | None = None
     transcriber: "System | None" = None
 
     @cached_property
@@ -48,6 +50,11 @@ class System:
         hearing = [accepts.rate_hz, accepts.frames, accepts.longest_clip_s, self.long_audio]
         return digest(dict(self.model.identity), hearing)
 
+    @property
+    def model_spec(self) -> str:
+        """The SPEC of this model alone, without the recogniser before it."""
+        return self.spec.removeprefix(f"{self.transcriber.spec}+") if self.transcriber else self.spec
+
     def decoding(self, protocol: Decoding) -> Decoding:
         return replace(protocol, **self.overrides)
 
@@ -56,8 +63,9 @@ class System:
             "name": self.label,
             "spec": self.spec,
             "size": self.size,
+            "prices": asdict(self.prices) if self.prices else None,
             "fingerprint": self.fingerprint,
-            "identity": _without_secrets(self.model.identity),
+            "identity": without_secrets(self.model.identity),
             "overrides": dict(self.overrides),
             "transcriber": self.transcriber.describe() if self.transcriber else None,
         }
@@ -81,6 +89,13 @@ def open_system(model: object) -> System:
     return replace(last, label=label, spec=f"{first[0].spec}+{last.spec}", transcriber=first[0])
 
 
+def open_recogniser(spec: object) -> System:
+    asr = open_system(spec)
+    if asr.transcriber or not asr.accepts.audio:
+        raise InputError(f"--asr: {asr.label} is no speech recogniser. Try hf:openai/whisper-base.")
+    return asr
+
+
 def registered_schemes() -> "dict[str, EntryPoint]":
     from importlib.metadata import entry_points
 
@@ -100,13 +115,14 @@ def _open_one(spec: Spec) -> System:
         spec.choice("long_audio", ("cut", "fail")),
         spec.number("longest_clip_s", 0.1),
     )
+    prices = read_prices(spec)
     model = _build(spec)
     spec.reject_unread()
     limits = [limit for limit in (longest_clip_s, model.accepts.longest_clip_s) if limit is not None]
     return System(
         label=label,
         spec=",".join(
-            [str(spec), *(f"{key}={value}" for key, value in _without_secrets(spec.options).items())]
+            [str(spec), *(f"{key}={value}" for key, value in without_secrets(spec.options).items())]
         ),
         model=model,
         accepts=replace(model.accepts, longest_clip_s=min(limits, default=None)),
@@ -114,6 +130,7 @@ def _open_one(spec: Spec) -> System:
         long_audio="fail" if long_audio == "fail" else "cut",
         retries=_DEFAULT_RETRIES if retries is None else retries,
         size=size,
+        prices=prices,
     )
 
 
@@ -137,12 +154,12 @@ def _build(spec: Spec) -> Model:
     return build_registered(spec, registered[spec.scheme])
 
 
-def _without_secrets(values: Mapping[str, Any]) -> dict[str, Any]:
+def without_secrets(values: Mapping[str, Any]) -> dict[str, Any]:
     """A user's own class may take a key as an option; it must not reach a run folder."""
     return {
         name: "(hidden)"
         if _SECRET_OPTION.search(name)
-        else _without_secrets(value)
+        else without_secrets(value)
         if isinstance(value, Mapping)
         else value
         for name, value in values.items()

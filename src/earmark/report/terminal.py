@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from earmark.report.text import figure, inert, interval, p_value, remarks_on
+from earmark.report.cells import plain_table, score_cell
+from earmark.report.codec_tables import codec_tables
+from earmark.report.text import inert, remarks_on
 from earmark.runs.result import Run
+from earmark.scoring.figures import figure, interval, p_value
 from earmark.scoring.gaps import Gap
-from earmark.types import Score
+from earmark.types import ORIGINAL, Score
 
 _MOST_GROUPS_SHOWN = 30
 _SCORES_SIDE_BY_SIDE = 2
@@ -30,19 +32,12 @@ def say(console: Console, text: str, style: str | None = None) -> None:
     console.print(inert(text), style=style, soft_wrap=True)
 
 
-def plain_table(left: Sequence[str], right: Sequence[str] = ()) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for header in left:
-        table.add_column(inert(header), overflow="fold")
-    for header in right:
-        table.add_column(inert(header), justify="right", no_wrap=True)
-    return table
-
-
 def print_run(console: Console, run: Run) -> None:
     console.print()
     say(console, f"{run.system} on {run.benchmark}", "bold")
-    for table in (*_score_tables(run.scores), *_gap_table(run._gaps)):
+    original = [score for score in run.scores if score.variant == ORIGINAL]
+    tables = codec_tables(run._sheets, original) if run._stored.manifest.codec else _score_tables(original)
+    for table in (*tables, *_variant_table(run), *_gap_table(run._gaps)):
         console.print()
         console.print(table)
     console.print()
@@ -79,13 +74,13 @@ def _score_tables(scores: Sequence[Score]) -> Iterator[Table]:
         previous_tag = tag
         baselines = [figure("accuracy", first.chance), figure("accuracy", first.always_first)] * guessable
         name = Text(inert(value if tag is None else f"  {value}"))
-        table.add_row(name, f"{first.n:,}", *map(_cell, row), *baselines, style=None if tag else "bold")
+        table.add_row(name, f"{first.n:,}", *map(score_cell, row), *baselines, style=None if tag else "bold")
     yield table
     if others:
         table = plain_table(["also, for all items", "rule", "judge"], ["n", "value [95% interval]"])
         for score, *_ in others:
             table.add_row(
-                score.metric, score.rule, Text(inert(score.judge or "")), f"{score.n:,}", _cell(score)
+                score.metric, score.rule, Text(inert(score.judge or "")), f"{score.n:,}", score_cell(score)
             )
         yield table
 
@@ -108,12 +103,31 @@ def _header(score: Score, with_rule: bool) -> str:
     return "\n".join(filter(None, (score.judge, title, "[95% interval]")))
 
 
-def _cell(score: Score) -> Text:
-    bounds = interval(score.metric, score.low, score.high)
-    return Text.assemble(
-        figure(score.metric, score.value),
-        (f" {bounds:>{14 if score.metric in ('wer', 'cer') else 13}}", "dim"),
+def _variant_table(run: Run) -> Iterator[Table]:
+    """The headline under each variant: a curve, where they are levels of one thing."""
+    changes = [found for found in run._differences if not found.group]
+    if not changes:
+        return
+    top = run.scores[0]
+    table = plain_table(
+        ["variant"], ["n", _header(top, False), "original minus variant\n[95% interval]", "p", "failed"]
     )
+    table.add_row(ORIGINAL, f"{top.n:,}", score_cell(top), "", "", str(top.counts.failed))
+    for found in changes:
+        score = run.score(top.metric, variant=found.b, judge=top.judge)
+        change = (
+            figure(top.metric, found.value, signed=True),
+            (f" {interval(top.metric, found.low, found.high):>16}", "dim"),
+        )
+        table.add_row(
+            Text(inert(found.b)),
+            f"{score.n:,}",
+            score_cell(score),
+            Text.assemble(*change),
+            p_value(found.p),
+            str(score.counts.failed),
+        )
+    yield table
 
 
 def _gap_table(gaps: Sequence[Gap]) -> Iterator[Table]:

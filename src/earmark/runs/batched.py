@@ -25,6 +25,8 @@ def run_batched(
     try:
         with closing(_prepare_ahead(stage, jobs, ahead=max(4, 2 * feeder.batch_size))) as prepared:
             for window in _windows(stage, prepared, feeder.batch_size):
+                if stage.halted:
+                    break
                 if not loaded:
                     on_load(model.load())
                     loaded = True
@@ -42,7 +44,7 @@ class _Feeder:
     def feed(self, window: list[Ready]) -> None:
         # Longest first: little is padded, and a batch that is too large shows at once.
         waiting = deque(sorted(window, key=lambda ready: _length(ready.request), reverse=True))
-        while waiting:
+        while waiting and not self._stage.halted:
             self._generate([waiting.popleft() for _ in range(min(self.batch_size, len(waiting)))])
 
     def _generate(self, batch: Sequence[Ready]) -> None:

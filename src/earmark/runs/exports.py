@@ -13,55 +13,67 @@ from earmark.runs.formats import to_json
 from earmark.runs.jobs import TRANSCRIPT
 from earmark.runs.marking import answer_record, answers_of, benchmark_of, verdicts_by_judge
 from earmark.runs.store import ITEMS, MANIFEST, RECORDS, StoredRun
+from earmark.scoring.rules import Mark, Rule
 from earmark.scoring.tally import Sheet
-from earmark.types import ORIGINAL
+from earmark.types import ORIGINAL, Item
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
 
 def item_rows(run: StoredRun, sheets: Sequence[Sheet]) -> Iterator[dict[str, Any]]:
-    for position, (item, answer) in enumerate(zip(run.items, answers_of(run), strict=True)):
-        record = answer_record(run, item)
-        reply = record.reply if record else None
-        stages = (f"{TRANSCRIPT}/{number + 1}" for number in range(len(item.clips)))
-        heard = (run.records.get((item.id, ORIGINAL, stage)) for stage in stages)
-        transcribed = [found for found in heard if found and found.reply and found.basis == item.fingerprint]
-        headline = sheets[0].marked[position][1]
-        yield {
-            "id": item.id,
-            "state": headline.state,
-            "media": [str(clip) for clip in item.clips],
-            "question": item.question,
-            "choices": list(item.choices),
-            "references": list(item.references),
-            "prompt": record.prompt if record else None,
-            "transcripts": [found.reply.text for found in transcribed if found.reply],
-            "reply": reply.text if reply else None,
-            "finish": reply.finish if reply else None,
-            "error": headline.read if headline.state == "failed" else None,
-            "latency_s": record.latency_s if record else None,
-            "sent": [
-                {name: value for name, value in clip.items() if name != "stamp"}
-                for found in (*transcribed, record)
-                for clip in (found.media if found else ())
-            ],
-            "tags": dict(item.tags),
-            "marks": {_title(sheet): _mark_fields(sheet, position) for sheet in sheets},
-            "verdicts": {} if isinstance(answer, str) else verdicts_by_judge(run, answer),
-        }
+    for variant in (ORIGINAL, *run.manifest.variants):
+        shown = [
+            sheet
+            for sheet in sheets
+            if sheet.variant == variant and not sheet.rule.facet and not sheet.rule.summary
+        ]
+        marks = [(sheet, {item.id: mark for item, mark in sheet.marked}) for sheet in shown]
+        for item, answer in zip(run.items, answers_of(run, variant), strict=True):
+            own = [(sheet, by_id[item.id]) for sheet, by_id in marks if item.id in by_id]
+            verdicts = {} if isinstance(answer, str) else verdicts_by_judge(run, answer, variant)
+            yield _row(run, item, variant, own) | {"verdicts": verdicts}
+
+
+def _row(run: StoredRun, item: Item, variant: str, marks: Sequence[tuple[Sheet, Mark]]) -> dict[str, Any]:
+    record = answer_record(run, item, variant)
+    reply = record.reply if record else None
+    stages = (f"{TRANSCRIPT}/{number + 1}" for number in range(len(item.clips)))
+    transcribed = [found for stage in stages if (found := answer_record(run, item, variant, stage))]
+    headline = marks[0][1] if marks else None  # a clip that only trains a probe has no mark
+    return {
+        "id": item.id,
+        "variant": variant,
+        "state": headline.state if headline else None,
+        "media": [str(clip) for clip in item.clips],
+        "question": item.question,
+        "choices": list(item.choices),
+        "references": list(item.references),
+        "prompt": record.prompt if record else None,
+        "transcripts": [found.reply.text for found in transcribed if found.reply],
+        "reply": reply.text if reply else None,
+        "finish": reply.finish if reply else None,
+        "error": headline.read if headline and headline.state == "failed" else None,
+        "latency_s": record.latency_s if record else None,
+        "sent": [
+            {name: value for name, value in clip.items() if name != "stamp"}
+            for found in (*transcribed, record)
+            for clip in (found.media if found else ())
+        ],
+        "tags": dict(item.tags),
+        "marks": {_title(sheet): _mark_fields(sheet.rule, item, mark) for sheet, mark in marks},
+    }
 
 
 def _title(sheet: Sheet) -> str:
     return ".".join(filter(None, (sheet.rule.metric, sheet.rule.name, sheet.judge)))
 
 
-def _mark_fields(sheet: Sheet, position: int) -> dict[str, Any]:
-    item, mark = sheet.marked[position]
-    scorable = (
-        mark.weight and sheet.rule.from_counts is None and (item.references or sheet.rule.needs == "judge")
-    )
-    value = mark.value / mark.weight if scorable else None
+def _mark_fields(rule: Rule, item: Item, mark: Mark) -> dict[str, Any]:
+    withheld = item.choices and not item.references
+    value = mark.value / mark.weight if mark.weight and rule.is_ratio and not withheld else None
+    if value is not None and rule.link is not None:
+        value = rule.link(value)
     return {"state": mark.state, "read": mark.read, "value": value, "weight": mark.weight}
 
 

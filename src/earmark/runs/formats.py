@@ -21,12 +21,18 @@ class Manifest:
     benchmark: str
     table: dict[str, Any] | None = None
     """The `TableLayout` of a user's own table."""
+    codec: dict[str, Any] | None = None
+    """The `CodecLayout` of a codec's run."""
     system: dict[str, Any]
     settings: dict[str, Any]
     data: dict[str, Any]
     """The source's `revision`, the `fingerprint` of the items, and how many were `available`."""
     reviewers: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Each judge and aligner, by the id that its records carry in their stage."""
+    variants: list[str] = field(default_factory=list)
+    """Besides the original: controls, codecs that the audio went through, and degradations."""
+    stages: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By stage, the system that last worked in it: its SPEC, fingerprint and prices."""
     normaliser: str | None = None
     gap_tags: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -4,17 +4,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from earmark.benchmarks.benchmark import Review
+from earmark.benchmarks.benchmark import Benchmark, Review
 from earmark.benchmarks.prompts import TRANSCRIBE, fill, join_text
 from earmark.digest import digest, seed_from
 from earmark.models.system import System
-from earmark.runs.memory import ANSWER
 from earmark.runs.store import RecordKey
 from earmark.runs.variants import picture_of, sound_of
-from earmark.scoring.rules import Answer
+from earmark.scoring.rules import ANSWER, Answer
 from earmark.types import ORIGINAL, Clip, Decoding, Item, Record, Request
 
-TRANSCRIPT = "transcribe"
+DERIVE, TRANSCRIPT = "derive", "transcribe"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +40,31 @@ class Job:
 
     def failure(self, reason: str) -> Record:
         return Record(*self.key, self.basis, error=reason)
+
+
+@dataclass(frozen=True, slots=True)
+class Original:
+    """A run as the benchmark makes it, from which its variants are made."""
+
+    benchmark: Benchmark
+    items: Sequence[Item]
+    jobs: Sequence[Job]
+    system: System
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    """The same items, asked in another way."""
+
+    name: str
+    identity: str
+    jobs: Sequence[Job]
+    filter: System | None = None
+    """What each clip's sound goes through first."""
+    transcriber: System | None = None
+    """What replaces each clip's sound by its words."""
+    donors: Mapping[str, Sequence[Clip]] | None = None
+    """By item id, the clips whose sound replaces the item's own."""
 
 
 def answer_job(item: Item, parts: tuple[str | Clip, ...], shape: Request, system: System, seed: int) -> Job:
@@ -101,7 +125,9 @@ def review_basis(answer: Answer) -> str:
     return digest(answer.item.fingerprint, answer.text)[:16]
 
 
-def review_jobs(answers: Sequence[Answer], review: Review, reviewer_id: str, system: System) -> Iterator[Job]:
+def review_jobs(
+    answers: Sequence[Answer], variant: str, review: Review, reviewer_id: str, system: System
+) -> Iterator[Job]:
     decoding = system.decoding(review.decoding)
     for answer in answers:
         for question, values in review.questions(answer).items():
@@ -110,5 +136,6 @@ def review_jobs(answers: Sequence[Answer], review: Review, reviewer_id: str, sys
                 review_basis(answer),
                 (fill(review.prompt, values),),
                 Request((), decoding, item_id=answer.item.id),
+                variant,
                 readable=partial(review.readable, answer.item),
             )

@@ -1,19 +1,19 @@
 """From a stored run to a mark for every item under every rule. No data, model or cache is needed."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from statistics import fmean
 
-from earmark.benchmarks.benchmark import Benchmark, Review
+from earmark.benchmarks.benchmark import Benchmark
 from earmark.benchmarks.catalog import find_benchmark
 from earmark.benchmarks.reviews import ALIGNMENT
 from earmark.benchmarks.table_tasks import TableLayout, table_benchmark
 from earmark.errors import InputError
 from earmark.runs.jobs import review_basis, review_stage
-from earmark.runs.memory import ANSWER
 from earmark.runs.store import StoredRun
-from earmark.scoring.rules import Answer, Mark, Rule
+from earmark.runs.variants import ROTATED, rotations
+from earmark.scoring.rules import ANSWER, Answer, Mark, Rule
 from earmark.scoring.tally import Sheet
 from earmark.scoring.verdicts import ALIGNED_ACCURACY
 from earmark.types import ORIGINAL, Item, Record
@@ -23,6 +23,11 @@ NOT_DONE = "not done yet; run the same command again"
 
 def benchmark_of(run: StoredRun) -> Benchmark:
     manifest = run.manifest
+    if manifest.codec is not None:
+        from earmark.benchmarks.audiocodecbench.layout import CodecLayout
+        from earmark.benchmarks.audiocodecbench.rules import codec_benchmark
+
+        return codec_benchmark(manifest.benchmark, CodecLayout(**manifest.codec))
     if manifest.table is not None:
         return table_benchmark(manifest.benchmark, TableLayout(**manifest.table))
     benchmark = find_benchmark(manifest.benchmark)
@@ -33,24 +38,30 @@ def benchmark_of(run: StoredRun) -> Benchmark:
     return benchmark.for_model(manifest.system["spec"])
 
 
-def answer_record(run: StoredRun, item: Item) -> Record | None:
+def answer_record(run: StoredRun, item: Item, variant: str = ORIGINAL, stage: str = ANSWER) -> Record | None:
     """The item's outcome, unless the item has changed since."""
-    record = run.records.get((item.id, ORIGINAL, ANSWER))
+    record = run.records.get((item.id, variant, stage))
     return record if record is not None and record.basis == item.fingerprint else None
 
 
-def answers_of(run: StoredRun) -> list[Answer | str]:
+def answers_of(run: StoredRun, variant: str = ORIGINAL, stage: str = ANSWER) -> list[Answer | str]:
     """For each item, its answer or why there is none."""
-    asks_for, answers = benchmark_of(run).asks_for, list[Answer | str]()
-    for item in run.items:
-        record = answer_record(run, item)
-        if record is None or record.reply is None:
-            answers.append(record.error if record and record.error else NOT_DONE)
-            continue
-        refused = record.reply.finish == "refused"
-        text = "" if refused else record.reply.text
-        answers.append(Answer(item, text, refused, asks_for=asks_for, normaliser=run.manifest.normaliser))
-    return answers
+    benchmark = benchmark_of(run)
+    return [_answer(run, benchmark, item, answer_record(run, item, variant, stage)) for item in run.items]
+
+
+def _answer(run: StoredRun, benchmark: Benchmark, item: Item, record: Record | None) -> Answer | str:
+    if record is None or record.reply is None:
+        return record.error if record and record.error else NOT_DONE
+    refused = record.reply.finish == "refused"
+    return Answer(
+        item,
+        "" if refused else record.reply.text,
+        refused,
+        asks_for=benchmark.asks_for,
+        normaliser=run.manifest.normaliser,
+        details=record.reply.details,
+    )
 
 
 def reviewer_names(run: StoredRun) -> dict[str, str]:
@@ -65,74 +76,104 @@ def reviewer_names(run: StoredRun) -> dict[str, str]:
 
 def mark_run(run: StoredRun) -> Iterator[Sheet]:
     """The headline's sheet comes first; under several judges, that of the one named last."""
-    benchmark, answers, names = benchmark_of(run), answers_of(run), reviewer_names(run)
+    benchmark = benchmark_of(run)
+    for variant in (ORIGINAL, *run.manifest.variants):
+        if variant == ROTATED:
+            marked = [(item, _mark_rotated(run, benchmark, item)) for item in run.items]
+            yield Sheet(benchmark.rules[0], marked, variant=variant)
+        else:
+            yield from _mark_variant(run, benchmark, variant)
+
+
+def _mark_variant(run: StoredRun, benchmark: Benchmark, variant: str) -> Iterator[Sheet]:
+    names, answers = reviewer_names(run), dict[str, list[Answer | str]]()
     for rule in (*benchmark.rules, ALIGNED_ACCURACY):
-        review = ALIGNMENT if rule.needs == "align" else benchmark.judge
-        pairs = list(zip(run.items, answers, strict=True))
-        if rule.needs is None or review is None:
-            yield Sheet(rule, [(item, _mark(rule, item, answer, run)) for item, answer in pairs])
+        reviewers = [key for key, entry in run.manifest.reviewers.items() if entry["stage"] == rule.needs]
+        if rule.needs is not None and not reviewers:
             continue
-        for key, entry in reversed(run.manifest.reviewers.items()):
-            if entry["stage"] == rule.needs:
-                marked = [
-                    (item, _mark_reviewed(rule, item, answer, run, review, key, entry))
-                    for item, answer in pairs
-                ]
-                yield Sheet(rule, marked, names[key])
-
-
-def verdict_records(
-    run: StoredRun, answer: Answer, review: Review, reviewer_id: str, entry: Mapping[str, Any]
-) -> dict[str, Record | None]:
-    """By question, what a reviewer said of this very reply. A saved file may hold fewer questions."""
-    found: dict[str, Record | None] = {}
-    for question in review.questions(answer):
-        if question in entry.get("questions", (question,)):
-            record = run.records.get((answer.item.id, ORIGINAL, review_stage(review, reviewer_id, question)))
-            found[question] = record if record is not None and record.basis == review_basis(answer) else None
-    return found
+        if rule.stage not in answers:
+            answers[rule.stage] = answers_of(run, variant, rule.stage)
+        pairs = [
+            pair
+            for pair in zip(run.items, answers[rule.stage], strict=True)
+            if not rule.applies or rule.applies(pair[0])
+        ]
+        if rule.needs is None:
+            yield Sheet(
+                rule, [(item, _mark(rule, item, answer, run)) for item, answer in pairs], None, variant
+            )
+        for key in reversed(reviewers):
+            marked = [
+                (
+                    item,
+                    Mark.failed(answer)
+                    if isinstance(answer, str)
+                    else _mark_reviewed(rule, answer, run, variant, key),
+                )
+                for item, answer in pairs
+            ]
+            yield Sheet(rule, marked, names[key], variant)
 
 
 def _mark(rule: Rule, item: Item, answer: Answer | str, run: StoredRun) -> Mark:
     if isinstance(answer, str):
-        return Mark.failed(
-            answer, rule.mark(Answer(item, "", normaliser=run.manifest.normaliser)).weight or 1.0
-        )
+        unanswered = rule.mark(Answer(item, "", normaliser=run.manifest.normaliser))
+        return Mark.failed(answer, unanswered.weight or 1.0)
     mark = rule.mark(answer)
     return replace(mark, state="refused") if answer.refused and mark.state != "failed" else mark
 
 
-def _mark_reviewed(
-    rule: Rule,
-    item: Item,
-    answer: Answer | str,
-    run: StoredRun,
-    review: Review,
-    reviewer_id: str,
-    entry: Mapping[str, Any],
-) -> Mark:
-    if isinstance(answer, str):
-        return Mark.failed(answer)
-    records = verdict_records(run, answer, review, reviewer_id, entry)
+def _mark_rotated(run: StoredRun, benchmark: Benchmark, item: Item) -> Mark:
+    """The mean over every order, the original included. Its counts are the positions picked, -1 for none."""
+    marks, positions = [], []
+    for shift, turned in enumerate([item, *rotations(item)]):
+        record = answer_record(run, item, f"{ROTATED}/{shift}" if shift else ORIGINAL)
+        mark = _mark(benchmark.rules[0], turned, _answer(run, benchmark, turned, record), run)
+        if mark.state == "failed":
+            return mark
+        marks.append(mark)
+        positions.append(turned.choices.index(mark.read) if mark.read in turned.choices else -1)
+    state = "scored" if any(mark.state == "scored" for mark in marks) else marks[0].state
+    read = " | ".join(mark.read or "?" for mark in marks)
+    return Mark(state, fmean(mark.value for mark in marks), read=read, counts=tuple(positions))
+
+
+def _mark_reviewed(rule: Rule, answer: Answer, run: StoredRun, variant: str, reviewer_id: str) -> Mark:
+    records = _verdict_records(run, answer, variant, reviewer_id)
     verdicts = {
         question: record.reply.text if record and record.reply else "" for question, record in records.items()
     }
-    mark = _mark(rule, item, replace(answer, verdicts=verdicts), run)
+    mark = _mark(rule, answer.item, replace(answer, verdicts=verdicts), run)
     if mark.state != "failed":
         return mark
-    causes = [record.error if record else NOT_DONE for record in records.values()]
-    cause = next(filter(None, causes), None)
-    return mark if cause is None else replace(mark, read=f"{entry['name']}: {cause}")
+    cause = next(filter(None, (record.error if record else NOT_DONE for record in records.values())), None)
+    return (
+        mark
+        if cause is None
+        else replace(mark, read=f"{run.manifest.reviewers[reviewer_id]['name']}: {cause}")
+    )
 
 
-def verdicts_by_judge(run: StoredRun, answer: Answer) -> dict[str, dict[str, str]]:
+def _verdict_records(
+    run: StoredRun, answer: Answer, variant: str, reviewer_id: str
+) -> dict[str, Record | None]:
+    """By question, what a reviewer said of this very reply. A saved file may hold fewer questions."""
+    entry, found = run.manifest.reviewers[reviewer_id], dict[str, Record | None]()
+    review = ALIGNMENT if entry["stage"] == "align" else benchmark_of(run).judge
+    if review is None:
+        return found
+    for question in review.questions(answer):
+        if question in entry.get("questions", (question,)):
+            record = run.records.get((answer.item.id, variant, review_stage(review, reviewer_id, question)))
+            found[question] = record if record is not None and record.basis == review_basis(answer) else None
+    return found
+
+
+def verdicts_by_judge(run: StoredRun, answer: Answer, variant: str = ORIGINAL) -> dict[str, dict[str, str]]:
     """The raw text of every verdict on a reply, by reviewer and question."""
     found: dict[str, dict[str, str]] = {}
     for key, name in reviewer_names(run).items():
-        entry = run.manifest.reviewers[key]
-        review = ALIGNMENT if entry["stage"] == "align" else benchmark_of(run).judge
-        records = verdict_records(run, answer, review, key, entry) if review else {}
-        for question, record in records.items():
+        for question, record in _verdict_records(run, answer, variant, key).items():
             if record and record.reply:
                 found.setdefault(name, {})[question] = record.reply.text
     return found

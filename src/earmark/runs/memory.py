@@ -9,9 +9,8 @@ from earmark.errors import InputError
 from earmark.models.system import System
 from earmark.runs.formats import Manifest
 from earmark.runs.store import find_runs, read_manifest, read_records
+from earmark.scoring.rules import ANSWER
 from earmark.types import Record
-
-ANSWER = "answer"
 
 
 @dataclass
@@ -37,8 +36,8 @@ class Memory:
 def remember(folder: Path, out: Path, stage: str, system: System, *, fresh: bool) -> Memory:
     """Gather one stage's outcomes from this run and its neighbours.
 
-    Transcripts and verdicts come from any run under `out`. Answers come only from the same system on the
-    same benchmark, that is, from another selection of the same items.
+    Transcripts, verdicts and codec outputs come from any run under `out`. Answers come only from the same
+    system on the same benchmark, that is, from another selection of its items or variants.
     """
     memory = Memory()
     if fresh:
@@ -62,5 +61,5 @@ def _lists(manifest: Manifest, stage: str, system: System) -> bool:
     if stage == ANSWER:
         mine = manifest.system
         return bool(mine.get("fingerprint") == system.fingerprint and mine.get("name") == system.label)
-    helpers = [manifest.system.get("transcriber") or {}, *manifest.reviewers.values()]
+    helpers = manifest.stages.values()
     return any(helper.get("fingerprint") == system.fingerprint for helper in helpers)

@@ -28,6 +28,12 @@ class Options:
     judge_prompt: PathLike | None = None
     align: object | None = None
     gap: str | Sequence[str] = ()
+    through: object | Sequence[object] = ()
+    degrade: str | Sequence[str] = ()
+    controls: str | Sequence[str] | None = None
+    """Given only by an audit; empty for every control that applies."""
+    asr: object | None = None
+    max_cost: float | None = None
     concurrency: int | None = None
     allow_failed: int = 0
     third_party_downloads: bool = False
@@ -36,7 +42,13 @@ class Options:
     progress: bool = True
 
     def __post_init__(self) -> None:
-        for name, least in (("limit", 1), ("limit_per_task", 1), ("concurrency", 1), ("allow_failed", 0)):
+        for name, least in (
+            ("limit", 1),
+            ("limit_per_task", 1),
+            ("concurrency", 1),
+            ("allow_failed", 0),
+            ("max_cost", 0),
+        ):
             value = getattr(self, name)
             if value is not None and value < least:
                 raise InputError(f"--{name.replace('_', '-')} must be at least {least}, not {value}.")
@@ -52,12 +64,12 @@ class Options:
 
     @property
     def filters(self) -> dict[str, list[str]]:
-        return {tag: sorted(set(_as_texts(values))) for tag, values in self.where.items()}
+        return {tag: sorted(set(as_texts(values))) for tag, values in self.where.items()}
 
     @property
     def gap_tags(self) -> list[str]:
-        return _as_texts(self.gap)
+        return as_texts(self.gap)
 
 
-def _as_texts(values: object) -> list[str]:
+def as_texts(values: object) -> list[str]:
     return [str(value) for value in values] if isinstance(values, list | tuple | set) else [str(values)]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from earmark.benchmarks.benchmark import Benchmark
 from earmark.benchmarks.prompts import check_template, read_template, render
@@ -10,7 +11,7 @@ from earmark.errors import InputError
 from earmark.models.system import System
 from earmark.runs.fit import check_fit
 from earmark.runs.formats import Manifest
-from earmark.runs.jobs import Job, answer_job
+from earmark.runs.jobs import Job, Original, Variant, answer_job
 from earmark.runs.naming import describe_run, run_folder
 from earmark.runs.options import Options
 from earmark.runs.reviewers import Reviewer
@@ -26,8 +27,15 @@ class Plan:
     items: Sequence[Item]
     system: System
     jobs: Sequence[Job]
+    variants: Sequence[Variant]
     reviewers: Sequence[Reviewer]
     options: Options
+
+    @property
+    def systems(self) -> list[System]:
+        """Every model that the run may call."""
+        helpers = [self.system.transcriber, *(variant.transcriber for variant in self.variants)]
+        return [self.system, *filter(None, helpers), *(reviewer.system for reviewer in self.reviewers)]
 
 
 def plan_run(selection: Selection, system: System, reviewers: Sequence[Reviewer], options: Options) -> Plan:
@@ -45,11 +53,30 @@ def plan_run(selection: Selection, system: System, reviewers: Sequence[Reviewer]
         for item in selection.items
     ]
     check_fit(system, benchmark, {clip.kind for job in jobs for clip in job.clips})
-    settings = {"prompt": benchmark.prompt, "decoding": asdict(shape.decoding), "media": options.media}
+    settings: dict[str, Any] = {
+        "prompt": benchmark.prompt,
+        "decoding": asdict(shape.decoding),
+        "media": options.media,
+    }
+    variants: Sequence[Variant] = ()
+    if options.through or options.degrade or options.controls is not None:
+        from earmark.runs.controls import plan_variants
+
+        variants = plan_variants(Original(benchmark, selection.items, jobs, system), options)
+        settings["variants"] = {variant.name: variant.identity for variant in variants}
+        settings["audit"] = options.controls is not None
     manifest = describe_run(selection, system.describe(), settings, reviewers, options)
+    manifest.variants = [variant.name for variant in variants]
     manifest.settings["departures"] = _departures(protocol, benchmark.prompt, shape)
     return Plan(
-        run_folder(manifest, selection, options), manifest, selection.items, system, jobs, reviewers, options
+        run_folder(manifest, selection, options),
+        manifest,
+        selection.items,
+        system,
+        jobs,
+        variants,
+        reviewers,
+        options,
     )
 
 

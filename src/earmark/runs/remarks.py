@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from earmark.benchmarks.benchmark import Benchmark
+from earmark.runs.costs import is_billed, summarise_usage
 from earmark.runs.marking import answer_record
 from earmark.runs.store import RECORDS, StoredRun
 from earmark.scoring.gaps import Gap
@@ -30,6 +31,13 @@ def count_flags(run: StoredRun) -> dict[str, int]:
         "audio_cut": len({r.item for r in records if _sent(r, "cut_from_s")}),
         "no_sound": len({r.item for r in records if _sent(r, "no_sound")}),
     }
+
+
+def failed_in_training(run: StoredRun) -> dict[str, str]:
+    """Clips that a codec could not encode. Those that only train a model are in no score, but are named."""
+    ids = {item.id for item in run.items} if run.manifest.codec else set()
+    encoded = (record for record in run.records.values() if record.stage.startswith("encode/"))
+    return {record.item: record.error for record in encoded if record.error and record.item in ids}
 
 
 def _sent(record: Record, field: str) -> bool:
@@ -81,11 +89,12 @@ def write_notes(
         if count:
             yield _FLAG_NOTES[flag].format(_items(count))
     yield from _same_reply(run)
+    yield from _spending(run)
     if scores:
-        yield from _disagreement(benchmark, sheets, scores)
+        yield from _disagreement(benchmark, sheets, scores) if manifest.codec is None else ()
         if (clusters := scores[0].clusters) is not None:
             yield f"Intervals are clustered by speaker or recording: {clusters} clusters."
-    else:
+    elif manifest.codec is None:
         yield "The answers are withheld, so there is no score. `earmark export` writes a submission."
     for tag in dict.fromkeys(gap.tag for gap in gaps if gap.clusters and min(gap.clusters) < _FEW_CLUSTERS):
         yield (
@@ -94,6 +103,22 @@ def write_notes(
         )
     if run.damaged_lines:
         yield f"{RECORDS}: {len(run.damaged_lines)} damaged lines skipped, from line {run.damaged_lines[0]}."
+
+
+def _spending(run: StoredRun) -> Iterator[str]:
+    spent = summarise_usage(run)
+    billed = any(is_billed(stage["spec"]) for stage in run.manifest.stages.values())
+    if spent["usage"] and (billed or spent["cost"] is not None):
+        read, written = (
+            sum(used.get(f"{way}_tokens", 0) for used in spent["usage"].values())
+            for way in ("input", "output")
+        )
+        cost = (
+            "unknown (give price_in and price_out in the SPEC)"
+            if spent["cost"] is None
+            else f"{spent['cost']:.4g}"
+        )
+        yield f"Tokens: {read:,} in, {written:,} out. Cost: {cost}."
 
 
 def _same_reply(run: StoredRun) -> Iterator[str]:

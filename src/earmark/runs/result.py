@@ -1,6 +1,5 @@
 """A run as its user sees it: scores, counts and notes, all derived from the folder."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from functools import cached_property
@@ -8,13 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from earmark.errors import InputError
+from earmark.runs.costs import summarise_usage
+from earmark.runs.findings import Audit, read_audit
 from earmark.runs.marking import NOT_DONE, benchmark_of, mark_run
 from earmark.runs.options import PathLike
-from earmark.runs.remarks import compare_rules, count_flags, write_notes
+from earmark.runs.remarks import compare_rules, count_flags, failed_in_training, write_notes
 from earmark.runs.store import StoredRun
+from earmark.scoring.differences import Difference, find_differences
 from earmark.scoring.gaps import Gap, find_gaps
 from earmark.scoring.tally import Sheet, count_states, tally
-from earmark.types import Counts, Item, Score
+from earmark.types import ORIGINAL, Counts, Item, Score
 
 
 class Run:
@@ -38,33 +40,34 @@ class Run:
 
     @cached_property
     def scores(self) -> tuple[Score, ...]:
-        """Every metric, rule and group; the headline comes first. Empty where the answers are withheld."""
-        if not any(item.references for item in self._stored.items) and not self._benchmark.judge:
+        """Every metric, rule, variant and group; the headline first. Empty where the answers are withheld."""
+        items, benchmark = self._stored.items, self._benchmark
+        if all(item.choices and not item.references for item in items):
             return ()
-        return tuple(score for sheet in self._sheets for score in tally(sheet, self._benchmark.grouping))
+        return tuple(score for sheet in self._all_sheets for score in tally(sheet, benchmark.grouping))
 
     @cached_property
     def counts(self) -> Counts:
         """What became of the items under the headline's rule."""
-        return count_states([mark for _, mark in self._sheets[0].marked])
+        return count_states([mark for sheet in self._sheets[:1] for _, mark in sheet.marked])
 
     @cached_property
     def failures(self) -> Mapping[str, str]:
-        """Why each failed item failed, by id: for the headline, and for any judge or aligner."""
+        """Why each failed item failed, by id, under any careful rule, variant or current judge."""
         found: dict[str, str] = {}
-        for sheet in self._sheets:
-            if sheet is self._sheets[0] or (
-                sheet.rule.name != "official" and sheet.judge in self._latest_judges
-            ):
+        for sheet in self._all_sheets:
+            if sheet.rule.name != "official" and sheet.judge in (None, *self._latest_judges):
+                place = "" if sheet.variant == ORIGINAL else f"{sheet.variant}: "
                 for item, mark in sheet.marked:
                     if mark.state == "failed":
-                        found.setdefault(item.id, mark.read or "")
-        return found
+                        found.setdefault(item.id, f"{place}{mark.read}")
+        return failed_in_training(self._stored) | found
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
-        """What to know before trusting the scores."""
-        return tuple(write_notes(self._stored, self._benchmark, self._sheets, self.scores, self._gaps))
+        """What to know before trusting the scores and, for an audit, what it found."""
+        notes = write_notes(self._stored, self._benchmark, self._sheets, self.scores, self._gaps)
+        return (*notes, *(self._audit.findings if self._audit else ()))
 
     def score(
         self,
@@ -72,27 +75,28 @@ class Run:
         *,
         rule: str = "careful",
         group: Mapping[str, str] | None = None,
+        variant: str = ORIGINAL,
         judge: str | None = None,
     ) -> Score:
         """One score; by default the headline metric, for the whole run."""
         for score in self.scores:
             wanted = metric in (None, score.metric) and judge in (None, score.judge)
-            if wanted and score.rule == rule and score.group == (group or {}):
+            if wanted and (score.rule, score.group, score.variant) == (rule, group or {}, variant):
                 return score
         offered = ", ".join(dict.fromkeys(f"{score.metric} ({score.rule})" for score in self.scores))
         raise InputError(f"{self.folder} has no such score. It has: {offered or 'none'}.")
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        """One flat mapping for each item: its prompt, its reply, and what each rule made of it."""
+        """A mapping for each item and variant: its prompt, its reply, and what each rule made of it."""
         from earmark.runs.exports import item_rows
 
-        return item_rows(self._stored, self._sheets)
+        return item_rows(self._stored, self._all_sheets)
 
     def export(self, format: str, to: PathLike) -> Path:
         """Write the items as `jsonl` or `csv`, or in the format of the benchmark's own scripts."""
         from earmark.runs.exports import export
 
-        return export(self._stored, self._sheets, format, Path(to))
+        return export(self._stored, self._all_sheets, format, Path(to))
 
     def to_json(self) -> dict[str, Any]:
         manifest, disagreements = self._stored.manifest, compare_rules(self._sheets) if self.scores else None
@@ -106,10 +110,13 @@ class Run:
             "counts": asdict(self.counts),
             "flags": count_flags(self._stored),
             "scores": [asdict(score) for score in self.scores],
+            "differences": [asdict(found) for found in self._differences],
+            **({"audit": asdict(self._audit)} if self._audit else {}),
+            **({"not_applicable": manifest.codec["not_applicable"]} if manifest.codec else {}),
             "gaps": [asdict(gap) for gap in self._gaps],
             "disagreements": None if disagreements is None else disagreements.total(),
             "failures": [{"item": item, "reason": reason} for item, reason in self.failures.items()],
-            "usage": self._usage(),
+            **summarise_usage(self._stored),
             "notes": list(self.notes),
         }
 
@@ -120,12 +127,17 @@ class Run:
 
     @cached_property
     def _sheets(self) -> list[Sheet]:
+        """The sheets of the benchmark as it is, without variants or details."""
+        return [sheet for sheet in self._all_sheets if sheet.variant == ORIGINAL and not sheet.rule.facet]
+
+    @cached_property
+    def _all_sheets(self) -> list[Sheet]:
         sheets = list(mark_run(self._stored))
-        if not sheets:
+        if not sheets and self._benchmark.judge:
             raise InputError(
                 f"{self.folder} has not been judged. Run: earmark score {self.folder} --judge SPEC"
             )
-        if all(mark.read == NOT_DONE for _, mark in sheets[0].marked):
+        if sheets and all(mark.read == NOT_DONE for _, mark in sheets[0].marked):
             raise InputError(f"{self.folder} has nothing to score yet. Run the same command again.")
         return sheets
 
@@ -136,7 +148,7 @@ class Run:
 
     @cached_property
     def _gaps(self) -> list[Gap]:
-        benchmark, metric = self._benchmark, self._sheets[0].rule.metric
+        benchmark = self._benchmark
 
         def pair_key(item: Item) -> str | None:
             sentence = item.references[0] if benchmark.transcription and item.references else None
@@ -146,15 +158,32 @@ class Run:
             gap
             for tag in dict.fromkeys([*benchmark.gap_tags, *self._stored.manifest.gap_tags])
             for sheet in self._sheets
-            if self.scores and sheet.rule.metric == metric
+            if self.scores and sheet.rule.metric == self.scores[0].metric
             for gap in find_gaps(sheet, benchmark.grouping, tag, pair_key)
         ]
 
-    def _usage(self) -> dict[str, dict[str, int]]:
-        """Reported tokens by stage, over the run's items."""
-        ids = {item.id for item in self._stored.items}
-        stages: dict[str, Counter[str]] = {}
-        for record in self._stored.records.values():
-            if record.reply and record.reply.usage and record.item in ids:
-                stages.setdefault(record.stage.partition("/")[0], Counter()).update(record.reply.usage)
-        return {stage: dict(tokens) for stage, tokens in stages.items()}
+    @cached_property
+    def _variant_sheets(self) -> list[Sheet]:
+        """The headline's sheet in each variant, the original first."""
+        top = self._sheets[:1] if self.scores else []
+        return [
+            sheet
+            for first in top
+            for sheet in self._all_sheets
+            if (sheet.rule, sheet.judge) == (first.rule, first.judge)
+        ]
+
+    @cached_property
+    def _differences(self) -> list[Difference]:
+        sheets, grouping = self._variant_sheets, self._benchmark.grouping
+        return [
+            found
+            for sheet in sheets[1:]
+            for found in find_differences(sheets[0], sheet, grouping, (ORIGINAL, sheet.variant))
+        ]
+
+    @cached_property
+    def _audit(self) -> Audit | None:
+        if not self._stored.manifest.settings.get("audit") or not self.scores:
+            return None
+        return read_audit(self._stored, self._variant_sheets, self._differences)

@@ -1,87 +1,74 @@
-"""The one runner: it takes a plan through its stages, into the run's folder."""
+"""The one runner: it takes a system through a stage's jobs, into the run's folder."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from earmark.data.clips import prefetch, storage_order
 from earmark.models.system import System
-from earmark.runs.jobs import TRANSCRIPT, Job, review_jobs, transcript_jobs, with_transcripts
-from earmark.runs.marking import answers_of
-from earmark.runs.memory import ANSWER, remember
+from earmark.runs.costs import Budget, stage_group
+from earmark.runs.jobs import Job
+from earmark.runs.memory import remember
 from earmark.runs.options import Options
-from earmark.runs.plan import Plan
+from earmark.runs.products import Shelf
 from earmark.runs.result import Run
-from earmark.runs.reviewers import Reviewer
 from earmark.runs.stage import Stage
-from earmark.runs.store import RunWriter, open_for_writing
+from earmark.runs.store import RunWriter
 from earmark.runs.watch import Watch
-from earmark.types import LocalModel, Record, ServedModel
+from earmark.types import ORIGINAL, LocalModel, Record, ServedModel
 
 Progress = Callable[[str, int, int], None]
 """Told what is being done, how many are done, and how many there are."""
 
-_ACTIVITY = {TRANSCRIPT: "Transcribing", ANSWER: "Answering", "judge": "Judging", "align": "Aligning"}
-
-
-def execute(plan: Plan, progress: Progress) -> Run:
-    with open_for_writing(plan.folder, plan.manifest, plan.items, fresh=plan.options.fresh) as writer:
-        runner = Runner(writer, plan.options, progress)
-        runner.answer(plan.system, plan.jobs)
-        return runner.conclude(plan.reviewers)
-
 
 class Runner:
-    def __init__(self, writer: RunWriter, options: Options, progress: Progress) -> None:
-        self._writer = writer
+    def __init__(
+        self, writer: RunWriter, options: Options, progress: Progress, budget: Budget | None = None
+    ) -> None:
+        self.writer = writer
+        self.progress = progress
         self._options = options
-        self._progress = progress
+        self._budget = budget or Budget(options.max_cost)
 
-    def answer(self, system: System, jobs: Sequence[Job]) -> None:
-        if (transcriber := system.transcriber) is not None:
-            self._run_stage(
-                transcriber, [asked for job in jobs for asked in transcript_jobs(job, transcriber)]
-            )
-            outcomes = [with_transcripts(job, transcriber, self._writer.run.records) for job in jobs]
-            for outcome in outcomes:
-                if isinstance(outcome, Record):
-                    self._writer.append(outcome)
-            jobs = [outcome for outcome in outcomes if isinstance(outcome, Job)]
-        self._run_stage(system, jobs)
+    def outcome(self, job: Job) -> Record:
+        return self.writer.run.records[job.key]
 
-    def conclude(self, reviewers: Sequence[Reviewer]) -> Run:
-        """Put the replies before any judge or aligner, and score the run."""
-        for reviewer in reviewers:
-            self._review(reviewer)
-        run = Run(self._writer.run)
-        self._writer.save_scores(run.to_json())
-        return run
+    def without_settled(self, outcomes: Sequence[Job | Record]) -> list[Job]:
+        """Record the outcomes that an earlier stage has already decided, and return the jobs that remain."""
+        for outcome in outcomes:
+            if isinstance(outcome, Record):
+                self.writer.append(outcome)
+        return [outcome for outcome in outcomes if isinstance(outcome, Job)]
 
-    def _review(self, reviewer: Reviewer) -> None:
-        stored, review = self._writer.run, reviewer.review
-        answers = [answer for answer in answers_of(stored) if not isinstance(answer, str)]
-        jobs = list(review_jobs(answers, review, reviewer.id, reviewer.system))
-        self._run_stage(reviewer.system, jobs)
-        unread = [job for job in jobs if stored.records[job.key].reply and stored.records[job.key].error]
-        self._run_stage(reviewer.system, [replace(job, reminder=review.reminder) for job in unread])
-
-    def _run_stage(self, system: System, jobs: Sequence[Job]) -> None:
+    def run_stage(
+        self,
+        activity: str,
+        system: System,
+        jobs: Sequence[Job],
+        *,
+        shelf: Shelf | None = None,
+        concurrency: int | None = None,
+    ) -> None:
+        """Afterwards every job has a record. `concurrency` is the default where the user set none."""
         if not jobs:
             return
-        name, options = jobs[0].stage.partition("/")[0], self._options
-        memory = remember(self._writer.run.folder, Path(options.out), name, system, fresh=options.fresh)
-        activity, done = _ACTIVITY[name], 0
+        options, group = self._options, stage_group(jobs[0].stage)
+        if (variant := jobs[0].variant.partition("/")[0]) != ORIGINAL:
+            activity = f"{activity} ({variant})"
+        self._sign_in(group, system)
+        memory = remember(
+            self.writer.run.folder, Path(options.out), group.partition("/")[0], system, fresh=options.fresh
+        )
+        done, under_way = 0, False
 
         def count_one() -> None:
             nonlocal done
             done += 1
             if under_way:
-                self._progress(activity, done, len(jobs))
+                self.progress(activity, done, len(jobs))
 
-        under_way = False
-        watch = Watch(system, memory, jobs[0].request.decoding, options.allow_failed)
-        stage = Stage(system, self._writer, memory, watch, count_one)
+        watch = Watch(system, memory, jobs[0].request.decoding, options.allow_failed, self._budget)
+        stage = Stage(system, self.writer, memory, watch, shelf, count_one)
         pending = []
         for job in jobs:
             if known := stage.recall(job):
@@ -89,9 +76,9 @@ class Runner:
             else:
                 pending.append(job)
         clips = (clip for job in pending for clip in job.clips)
-        prefetch(clips, lambda fetched, total: self._progress("Downloading", fetched, total))
+        prefetch(clips, lambda fetched, total: self.progress("Downloading", fetched, total))
         under_way = True
-        self._progress(activity, done, len(jobs))
+        self.progress(activity, done, len(jobs))
         # What failed before goes last, so that it cannot stop the rest from being tried.
         pending.sort(
             key=lambda job: (
@@ -100,15 +87,29 @@ class Runner:
             )
         )
         if pending:
-            self._dispatch(name, stage, pending)
+            self._dispatch(group, stage, pending, options.concurrency or concurrency)
+        if done < len(jobs):
+            raise self._budget.stop()
 
-    def _dispatch(self, name: str, stage: Stage, jobs: Sequence[Job]) -> None:
-        model, concurrency = stage.system.model, self._options.concurrency
+    def finish(self) -> Run:
+        run = Run(self.writer.run)
+        self.writer.save_scores(run.to_json())
+        return run
+
+    def _sign_in(self, group: str, system: System) -> None:
+        described = system.describe()
+        entry = {"spec": system.model_spec, "fingerprint": system.fingerprint, "prices": described["prices"]}
+        if self.writer.run.manifest.stages.get(group) != entry:
+            self.writer.run.manifest.stages[group] = entry
+            self.writer.save_manifest()
+
+    def _dispatch(self, group: str, stage: Stage, jobs: Sequence[Job], concurrency: int | None) -> None:
+        model = stage.system.model
 
         def note_loaded(details: Mapping[str, Any]) -> None:
             if details:
-                self._writer.run.manifest.loaded[name] = dict(details)
-                self._writer.save_manifest()
+                self.writer.run.manifest.loaded[group] = dict(details)
+                self.writer.save_manifest()
 
         # Each way of feeding is imported only when used: asyncio alone is a tenth of start-up.
         if isinstance(model, LocalModel) and not (isinstance(model, ServedModel) and (concurrency or 1) > 1):

@@ -9,9 +9,10 @@ from earmark.benchmarks.reply_files import read_replies_by_id
 from earmark.benchmarks.selection import tag_values
 from earmark.digest import digest
 from earmark.errors import InputError
+from earmark.runs.answering import conclude
+from earmark.runs.costs import Budget
 from earmark.runs.jobs import review_basis, review_stage
 from earmark.runs.marking import answers_of, benchmark_of
-from earmark.runs.memory import ANSWER
 from earmark.runs.naming import describe_run, run_folder
 from earmark.runs.options import Options
 from earmark.runs.result import Run
@@ -19,6 +20,7 @@ from earmark.runs.reviewers import Panel
 from earmark.runs.runner import Progress, Runner
 from earmark.runs.store import RunWriter, open_for_writing, read_run
 from earmark.runs.targets import BenchmarkSource, find_target, select
+from earmark.scoring.rules import ANSWER
 from earmark.types import ORIGINAL, Item, Record, Reply
 
 _SAVED_JUDGE = "saved"
@@ -40,10 +42,11 @@ def score_again(folder: Path, options: Options, progress: Progress) -> Run:
     if not reviewers:
         return Run(replace(stored, manifest=manifest))
     _require_replies(manifest.system.get("reply_key"), folder)
+    Budget(options.max_cost).check_prices(reviewer.system for reviewer in reviewers)
     manifest.reviewers = {reviewer.id: reviewer.describe() for reviewer in reviewers}
     with open_for_writing(folder, manifest, stored.items) as writer:
         out = _out_of(folder.resolve(), manifest.benchmark)
-        return Runner(writer, replace(options, out=out), progress).conclude(reviewers)
+        return conclude(Runner(writer, replace(options, out=out), progress), reviewers)
 
 
 def _out_of(folder: Path, benchmark: str) -> Path:
@@ -69,6 +72,7 @@ def score_file(
     selection, reviewers = select(target, saved.dataset, options), panel.reviewers(benchmark)
     if reviewers:
         _require_replies(saved.reply_key, path)
+    Budget(options.max_cost).check_prices(reviewer.system for reviewer in reviewers)
     manifest = describe_run(selection, _describe_file(path, saved), {}, reviewers, options)
     if missing := sum(saved.replies.get(item.id) is None for item in selection.items):
         manifest.notes.append(f"The file has no reply for {missing:,} of the items; they count as unparsed.")
@@ -81,7 +85,7 @@ def score_file(
         _record_replies(writer, selection.items, saved)
         if saved.verdicts and benchmark.judge is not None:
             _record_verdicts(writer, benchmark.judge, saved)
-        return Runner(writer, options, progress).conclude(reviewers)
+        return conclude(Runner(writer, options, progress), reviewers)
 
 
 def _with_tags(saved: SavedReplies, known: Sequence[Item]) -> SavedReplies:

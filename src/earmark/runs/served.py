@@ -52,6 +52,8 @@ class _Client:
     async def _work(self, jobs: Iterator[Job], pool: ThreadPoolExecutor) -> None:
         loop = asyncio.get_running_loop()
         for job in jobs:
+            if self._stage.halted:
+                return
             ready = await loop.run_in_executor(pool, self._stage.prepare, job)
             if isinstance(ready, Record):
                 self._stage.keep(ready)
@@ -63,6 +65,8 @@ class _Client:
         while True:
             try:
                 async with self._limit.slot():
+                    if self._stage.halted:
+                        return
                     started = time.perf_counter()
                     reply = await self._model.send(ready.request)
             except ItemError as error:

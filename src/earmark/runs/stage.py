@@ -11,9 +11,11 @@ from earmark.errors import ItemError
 from earmark.media.convert import convert
 from earmark.models.system import System
 from earmark.runs.jobs import Job
-from earmark.runs.memory import ANSWER, Memory
+from earmark.runs.memory import Memory
+from earmark.runs.products import Product, Shelf
 from earmark.runs.store import RunWriter
 from earmark.runs.watch import Watch
+from earmark.scoring.rules import ANSWER
 from earmark.types import Clip, Part, Record, Reply, Request
 
 
@@ -30,14 +32,26 @@ class Stage:
     """`prepare` may be called from any thread; the other methods, from one at a time."""
 
     def __init__(
-        self, system: System, writer: RunWriter, memory: Memory, watch: Watch, on_done: Callable[[], None]
+        self,
+        system: System,
+        writer: RunWriter,
+        memory: Memory,
+        watch: Watch,
+        shelf: Shelf | None,
+        on_done: Callable[[], None],
     ) -> None:
         self.system = system
         self._writer = writer
         self._memory = memory
         self._watch = watch
+        self._shelf = shelf
         self._on_done = on_done
         self._hashing = threading.Lock()
+
+    @property
+    def halted(self) -> bool:
+        """Whether to send nothing more. Requests in flight still finish, and are recorded."""
+        return self._watch.out_of_budget
 
     def recall(self, job: Job) -> Record | None:
         """A stored outcome, if one can be found without reading any media."""
@@ -81,6 +95,9 @@ class Stage:
     def finish(self, ready: Ready, outcome: Reply | ItemError, latency_s: float) -> None:
         """Record what came of a request. Raises StoppedError if going on would only waste time or money."""
         record = replace(ready.record, latency_s=round(latency_s, 4))
+        if isinstance(outcome, Product) and self._shelf is not None and record.request is not None:
+            self._shelf.put(record.request, outcome.payload)
+            outcome = Reply("", details=outcome.details)
         if isinstance(outcome, ItemError):
             record = replace(record, error=str(outcome) or type(outcome).__name__)
         elif ready.job.readable and (outcome.finish == "refused" or not ready.job.readable(outcome.text)):
@@ -113,7 +130,7 @@ class Stage:
 
     def _reuse(self, job: Job, request_hash: str, stamps: Sequence[str | None]) -> Record | None:
         known = self._memory.replies.get(request_hash)
-        if known is None:
+        if known is None or (self._shelf is not None and not self._shelf.has(request_hash)):
             return None
         media = tuple(
             {**sent, **_stamp_field(stamp)} for sent, stamp in zip(known.media, stamps, strict=False)

@@ -158,7 +158,7 @@ def open_for_writing(
 
 def _carry_over(earlier: Manifest, manifest: Manifest) -> None:
     manifest.created = earlier.created
-    manifest.loaded = earlier.loaded
+    manifest.loaded, manifest.stages = earlier.loaded, earlier.stages
     kept = {key: entry for key, entry in earlier.reviewers.items() if key not in manifest.reviewers}
     manifest.reviewers = kept | manifest.reviewers
 

@@ -2,6 +2,7 @@
 
 from earmark.errors import StoppedError
 from earmark.models.system import System
+from earmark.runs.costs import Budget
 from earmark.runs.memory import Memory
 from earmark.scoring.accuracy import without_reasoning
 from earmark.types import Decoding, Record
@@ -13,7 +14,10 @@ _TIGHT_TOKEN_LIMIT = 200
 
 
 class Watch:
-    def __init__(self, system: System, memory: Memory, decoding: Decoding, allow_failed: int) -> None:
+    def __init__(
+        self, system: System, memory: Memory, decoding: Decoding, allow_failed: int, budget: Budget
+    ) -> None:
+        self._budget = budget
         self._system = system
         self._failed_before = memory.failed
         self._has_replied = bool(memory.replies)
@@ -23,10 +27,15 @@ class Watch:
         tight = (decoding.max_tokens or _TIGHT_TOKEN_LIMIT + 1) <= _TIGHT_TOKEN_LIMIT
         self._watched_limit = decoding.max_tokens if tight and "max_tokens" not in system.overrides else None
 
+    @property
+    def out_of_budget(self) -> bool:
+        return self._system.prices is not None and self._budget.is_spent
+
     def see(self, record: Record) -> None:
         if record.reply is None:
             self._see_failure(record)
             return
+        self._budget.charge(self._system, record.reply)
         self._has_replied, self._failures = True, 0
         if record.reply.finish != "length" or without_reasoning(record.reply.text):
             self._watched_limit = None

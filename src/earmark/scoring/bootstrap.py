@@ -1,7 +1,8 @@
 """Intervals for metrics that are no ratio of two sums, by resampling whole clusters."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from earmark.scoring.rules import Statistic
 from earmark.scoring.statistics import Estimate, Observation, average, cluster_units
 
 _RESAMPLES = 1000
@@ -10,9 +11,9 @@ _RESAMPLES = 1000
 def estimate_from_counts(
     observations: Sequence[Observation],
     counts: Sequence[Sequence[float]],
-    metric: Callable[[Sequence[float]], float | None],
+    statistic: Statistic,
 ) -> Estimate:
-    """Apply `metric` to each stratum's summed counts and average, with a seeded percentile interval."""
+    """Apply `statistic` to each stratum's counts and average, with a seeded percentile interval."""
     import numpy as np
 
     if not observations:
@@ -27,7 +28,9 @@ def estimate_from_counts(
 
     def evaluate(times_drawn: "np.typing.NDArray[np.int64]") -> float | None:
         drawn = ((stratum, times_drawn[units], part) for stratum, units, part in strata)
-        values = ((stratum, metric((times @ part).tolist())) for stratum, times, part in drawn if times.any())
+        values = (
+            (stratum, statistic(part, times.astype(float))) for stratum, times, part in drawn if times.any()
+        )
         return average(
             [Observation(value, stratum=stratum) for stratum, value in values if value is not None]
         )

@@ -54,7 +54,7 @@ def find_gaps(
     """Two groups are set against each other; of more, each is set against the rest."""
     groups = split_by(tag, [(item, mark) for item, mark in sheet.marked if mark.weight > 0])
     names = sorted(groups, reverse=True)  # male minus female, as papers report it
-    if len(names) < 2 or sheet.rule.from_counts is not None:
+    if len(names) < 2 or not sheet.rule.is_ratio or sheet.rule.link is not None:
         return
     for name in names if len(names) > 2 else names[:1]:
         first = groups[name]

@@ -3,12 +3,21 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from earmark.scoring.statistics import Estimate, Observation, estimate_mean, estimate_proportion
 from earmark.types import Asked, Item, State
 
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+ANSWER = "answer"
+"""The stage in which the system under test replies."""
+
 ReviewStage = Literal["judge", "align"]
+Statistic = Callable[["NDArray[np.float64]", "NDArray[np.float64]"], float | None]
+"""A metric of the items' `Mark.counts`, a row each, and of how many times each row was drawn."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +34,8 @@ class Answer:
     """What the prompt asked for. It settles a bare "B" where B is also a choice's text."""
     normaliser: str | None = None
     """The text normaliser that the user chose, if any."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """What the stage measured, where its outcome is not text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +48,7 @@ class Mark:
     """The item's share of the denominator: its words for WER, or 0 where a rule leaves it out."""
     read: str | None = None
     """What the rule read in the reply or, for a failed item, why it failed."""
-    counts: tuple[float, ...] = ()
+    counts: Sequence[float] = ()
     """For metrics that are no ratio of two sums, such as BLEU: the counts that are summed over items."""
     stake: float = 0.0
     """For a failed item, the weight that it would have had."""
@@ -77,3 +88,26 @@ class Rule:
     """The second model whose verdicts the rule reads. It is scored once for each such model of a run."""
     from_counts: Callable[[Sequence[float]], float | None] | None = None
     """The metric as a function of the summed `Mark.counts`. Its interval is then a bootstrap."""
+    from_rows: Statistic | None = None
+    """The same for a metric that needs each item's counts, such as ROC-AUC."""
+    summary: Callable[[Sequence[Sequence[float]]], float] | None = None
+    """The same for a description of the corpus, such as codebook use, which has no interval."""
+    link: Callable[[float], float] | None = None
+    """A rising function of the ratio, applied to its bounds too: perplexity from the mean loss."""
+    stage: str = ANSWER
+    """The stage whose records the rule reads."""
+    applies: Callable[[Item], bool] | None = None
+    """Which of a run's items the rule is about, if not all."""
+    facet: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """For one detail of a metric, such as one codebook: what its scores show as their group."""
+
+    @property
+    def statistic(self) -> Statistic | None:
+        if (from_counts := self.from_counts) is not None:
+            return lambda rows, drawn: from_counts((drawn @ rows).tolist())
+        return self.from_rows
+
+    @property
+    def is_ratio(self) -> bool:
+        """Whether the score is a ratio of two sums, so that each item has a value of its own."""
+        return self.statistic is None and self.summary is None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from earmark.scoring.accuracy import always_first, chance
 from earmark.scoring.bootstrap import estimate_from_counts
 from earmark.scoring.rules import Mark, Rule
-from earmark.scoring.statistics import Observation, average
+from earmark.scoring.statistics import Estimate, Observation, average
 from earmark.types import ORIGINAL, Counts, Item, Score
 
 Marked = tuple[Item, Mark]
@@ -51,7 +51,9 @@ def split_by(tag: str, marked: Sequence[Marked]) -> dict[str, list[Marked]]:
 
 
 def tally(sheet: Sheet, grouping: Grouping) -> Iterator[Score]:
-    yield _score(sheet, sheet.marked, {}, grouping)
+    yield _score(sheet, sheet.marked, sheet.rule.facet, grouping)
+    if sheet.rule.facet or sheet.rule.summary or sheet.rule.from_rows:  # these are about the whole set
+        return
     for tag in grouping.tags:
         for value, members in split_by(tag, sheet.marked).items():
             yield _score(sheet, members, {tag: value}, grouping)
@@ -67,10 +69,7 @@ def _score(sheet: Sheet, marked: Sequence[Marked], group: Mapping[str, str], gro
     rule = sheet.rule
     counted = [(item, mark) for item, mark in marked if mark.weight > 0]
     observations = observe_marks(marked, rule, grouping)
-    if rule.from_counts is not None:
-        estimate = estimate_from_counts(observations, [mark.counts for _, mark in counted], rule.from_counts)
-    else:
-        estimate = rule.scale.estimate(observations)
+    estimate = _estimate(rule, observations, [mark.counts for _, mark in counted])
     worst, best = _extremes(rule, marked, observations, grouping)
     guessable = rule.metric == "accuracy" and all(item.choices for item, _ in counted)
     answered = [item for item, mark in marked if mark.state != "failed" and item.choices] if guessable else []
@@ -93,6 +92,18 @@ def _score(sheet: Sheet, marked: Sequence[Marked], group: Mapping[str, str], gro
     )
 
 
+def _estimate(rule: Rule, observations: Sequence[Observation], counts: Sequence[Sequence[float]]) -> Estimate:
+    if rule.summary is not None:
+        return Estimate(rule.summary(counts) if counts else None)
+    if rule.statistic is not None:
+        return estimate_from_counts(observations, counts, rule.statistic)
+    found = rule.scale.estimate(observations)
+    if rule.link is None:
+        return found
+    value, low, high = (None if x is None else rule.link(x) for x in (found.value, found.low, found.high))
+    return Estimate(value, low, high, found.clusters)
+
+
 def _empty_strata(
     marked: Sequence[Marked], observations: Sequence[Observation], rule: Rule, grouping: Grouping
 ) -> list[Observation]:
@@ -111,7 +122,7 @@ def _extremes(
 ) -> tuple[float | None, float | None]:
     """The score's worst and best case, had the failed items been answered."""
     failed = [(item, mark.stake) for item, mark in marked if mark.stake]
-    if not failed or rule.from_counts is not None:
+    if not failed or not rule.is_ratio or rule.link is not None:
         return None, None
 
     def at(bound: float) -> float | None:

@@ -82,7 +82,7 @@ def fingerprint(clips: Sequence[Array]) -> str:
 def checked_ids(ids: Array, codebooks: int, codebook_size: int) -> Array:
     if ids.ndim != 2 or ids.shape[1] != codebooks or ids.dtype.kind not in "iu":
         raise InputError(
-            f"token ids must be integers of shape (frames, {codebooks}), not {ids.dtype} of shape {ids.shape}"
+            f"token ids must be integers of shape (frames, {codebooks}), not {ids.dtype} {ids.shape}"
         )
     if ids.size and not 0 <= ids.min() <= ids.max() < codebook_size:
         raise InputError(
@@ -94,7 +94,7 @@ def checked_ids(ids: Array, codebooks: int, codebook_size: int) -> Array:
 def checked_embeddings(frames: Array, width: int) -> Array:
     if frames.ndim != 2 or frames.shape[1] != width or frames.dtype.kind != "f":
         raise InputError(
-            f"embeddings must be floats of shape (frames, {width}), not {frames.dtype} of shape {frames.shape}"
+            f"embeddings must be floats of shape (frames, {width}), not {frames.dtype} {frames.shape}"
         )
     if not np.isfinite(frames).all():
         raise InputError("a clip's embeddings hold NaN or infinity")

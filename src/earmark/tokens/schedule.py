@@ -25,6 +25,8 @@ class Schedule:
     """The least share of the learning rate, once the warm-up is over."""
     patience: int | None = None
     """Stop after this many validations without a new best; None runs every step."""
+    least_gain: float = 0.0
+    """How far the validation loss must fall to count as a new best."""
 
     def rate_at(self, step: int) -> float:
         if step < self.warmup_steps:

@@ -75,7 +75,7 @@ def fit(
             optimiser.load_state_dict(state.optimiser)
         elif state.step == 0:
             # Where there is nothing to learn, the untrained network is the best one.
-            _validate(network, validation_loss, state)
+            _validate(network, validation_loss, schedule, state)
         while not state.is_finished(schedule):
             progress(state.step, schedule.steps)
             # Seeding every step gives a resumed run the same dropout, with no generator to save.
@@ -87,7 +87,7 @@ def fit(
             state.step += 1
             validates = state.step % schedule.validate_every == 0 or state.step == schedule.steps
             if validates:
-                _validate(network, validation_loss, state)
+                _validate(network, validation_loss, schedule, state)
             if validates or state.step % _MOST_UNSAVED_STEPS == 0:
                 finished = state.is_finished(schedule)
                 state.weights = {} if finished else network.state_dict()
@@ -106,12 +106,14 @@ def fit(
     }
 
 
-def _validate(network: Network, validation_loss: Callable[[Network], float], state: _State) -> None:
+def _validate(
+    network: Network, validation_loss: Callable[[Network], float], schedule: Schedule, state: _State
+) -> None:
     with torch.no_grad():
         loss = validation_loss(network.eval())
     if not math.isfinite(loss):
         raise StoppedError(f"training diverged: the validation loss is {loss} at step {state.step}")
-    if loss < state.best_loss:
+    if loss < state.best_loss - schedule.least_gain:
         state.best_loss, state.best_step = loss, state.step
         state.best_weights = {
             name: value.to("cpu", copy=True) for name, value in network.state_dict().items()

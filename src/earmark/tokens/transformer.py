@@ -163,4 +163,4 @@ def _mean(nats: Tensor) -> Tensor:
 
 @cache
 def _has_bfloat16() -> bool:
-    return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cuda.is_bf16_supported(including_emulation=False))

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from earmark.codecs.hf.weights import Weights
 from earmark.errors import EarmarkError, ItemError, StoppedError
-from earmark.models.hf.engine import _is_out_of_memory, _release_memory
+from earmark.models.hf.engine import is_out_of_memory, release_memory
 from earmark.models.hf.families import Family
 from earmark.models.hf.plan import Plan
 from earmark.models.hf.quiet import quiet
-from earmark.models.hf.weights import _OPTIONAL_WEIGHT, _choose_device, _refuse_missing, load_part
+from earmark.models.hf.weights import OPTIONAL_WEIGHT, choose_device, load_part, refuse_missing
 from earmark.types import Accepts
 
 
@@ -35,7 +35,7 @@ class Runtime:
             language=None,
             trust_remote_code=False,
         )
-        self._device = _choose_device(self._plan)
+        self._device = choose_device(self._plan)
         self.network: Any = None
 
     def load_part(self, loader: str, **options: Any) -> Any:
@@ -58,7 +58,7 @@ class Runtime:
         network, report = self.load_part(
             loader, dtype="float32", weights_only=True, output_loading_info=True, **options
         )
-        _refuse_missing(self._name, [key for key in report["missing_keys"] if _OPTIONAL_WEIGHT not in key])
+        refuse_missing(self._name, [key for key in report["missing_keys"] if OPTIONAL_WEIGHT not in key])
         self.network = network.to(self._device).eval()
 
     def describe(self) -> dict[str, Any]:
@@ -80,10 +80,10 @@ class Runtime:
             with quiet(), torch.inference_mode():
                 yield
         except (MemoryError, RuntimeError) as error:
-            if _is_out_of_memory(error):
+            if is_out_of_memory(error):
                 raise ItemError(f"{self._name} ran out of memory; try another device") from error
             raise
 
     def close(self) -> None:
         self.network = None
-        _release_memory()
+        release_memory()

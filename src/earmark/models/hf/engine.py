@@ -52,17 +52,17 @@ class Engine(ABC):
                     replies.update(zip(rows, self.answer([requests[row] for row in rows]), strict=True))
             return [replies[row] for row in range(len(requests))]
         except (MemoryError, RuntimeError) as error:
-            if not _is_out_of_memory(error):
+            if not is_out_of_memory(error):
                 raise
         # Only out here has the traceback let go of the tensors that filled the memory.
-        _release_memory()
+        release_memory()
         raise BatchTooLargeError(
             f"{self.plan.name} ran out of memory. Try dtype=bfloat16, shorter clips or fewer frames."
         )
 
     def close(self) -> None:
         self.network = None
-        _release_memory()
+        release_memory()
 
     def on_device(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """Move a processor's output to the model. Features take its precision; ids and times keep theirs."""
@@ -87,13 +87,13 @@ class Engine(ABC):
         return list(passes.values())
 
 
-def _is_out_of_memory(error: Exception) -> bool:
+def is_out_of_memory(error: Exception) -> bool:
     """MPS and the CPU allocator raise a plain RuntimeError."""
     signs = ("out of memory", "allocate memory", "not enough memory", "Invalid buffer size")
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(s in str(error) for s in signs)
 
 
-def _release_memory() -> None:
+def release_memory() -> None:
     gc.collect()
     if torch.cuda.is_available():
         torch.cuda.empty_cache()

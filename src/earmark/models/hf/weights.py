@@ -12,7 +12,7 @@ from earmark.models.hf.checkpoint import Checkpoint
 from earmark.models.hf.plan import Plan
 
 # Used only in training, so many wav2vec2 checkpoints leave it out.
-_OPTIONAL_WEIGHT = "masked_spec_embed"
+OPTIONAL_WEIGHT = "masked_spec_embed"
 _USER_ADAPTER = "earmark"
 
 
@@ -27,7 +27,7 @@ def load_part(loader: Any, plan: Plan, **options: Any) -> Any:
 
 
 def load_network(plan: Plan) -> Any:
-    device = _choose_device(plan)
+    device = choose_device(plan)
     # Otherwise transformers asks a hub service to convert old weights, in a thread that delays our exit.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     network, report = load_part(
@@ -39,7 +39,7 @@ def load_network(plan: Plan) -> Any:
         weights_only=True,
         output_loading_info=True,
     )
-    _refuse_missing(plan.name, [key for key in report["missing_keys"] if _OPTIONAL_WEIGHT not in key])
+    refuse_missing(plan.name, [key for key in report["missing_keys"] if OPTIONAL_WEIGHT not in key])
     for subfolder in plan.family.own_adapters:
         _add_adapter(network, plan.checkpoint, subfolder)
     if plan.adapter:
@@ -53,7 +53,7 @@ def switch_adapters(network: Any, off: Collection[str]) -> None:
     network.set_adapter([name for name in network.peft_config if name not in off])
 
 
-def _choose_device(plan: Plan) -> str:
+def choose_device(plan: Plan) -> str:
     devices = ["cuda"] if torch.cuda.is_available() else []
     devices += [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     devices += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
@@ -78,10 +78,10 @@ def _add_adapter(network: Any, adapter: Checkpoint, subfolder: str = "") -> None
         subfolder or _USER_ADAPTER,
         adapter_kwargs={**adapter.download_options, "subfolder": subfolder},
     )
-    _refuse_missing(f"The adapter {adapter.source}", report.missing_keys)
+    refuse_missing(f"The adapter {adapter.source}", report.missing_keys)
 
 
-def _refuse_missing(name: str, missing: Collection[str]) -> None:
+def refuse_missing(name: str, missing: Collection[str]) -> None:
     """The libraries fill missing weights with random numbers or zeros, and only warn."""
     if missing:
         raise StoppedError(

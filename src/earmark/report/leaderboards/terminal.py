@@ -6,8 +6,9 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from earmark.report.cells import plain_table
 from earmark.report.leaderboards.table import Cell, Table
-from earmark.report.terminal import open_console, plain_table
+from earmark.report.terminal import open_console
 from earmark.report.text import inert
 
 _GAP = 2

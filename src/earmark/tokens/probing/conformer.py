@@ -1,5 +1,7 @@
 """A Conformer encoder (Gulati et al., 2020) in which padding never reaches a clip's own frames."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -35,8 +37,7 @@ class _Block(nn.Module):
         frames = frames + self.before(frames) / 2
         frames = frames + self.attention(frames, real)
         frames = frames + self.convolution(frames, real)
-        frames = self.norm(frames + self.after(frames) / 2)
-        return frames
+        return cast(Tensor, self.norm(frames + self.after(frames) / 2))
 
 
 class _Attention(nn.Module):
@@ -58,8 +59,7 @@ class _Attention(nn.Module):
         bias = by_offset.gather(3, offsets.expand(*queries.shape[:2], -1, -1))
         bias = bias.masked_fill(~real[:, None, None], -torch.inf)
         mixed = functional.scaled_dot_product_attention(queries, keys, values, bias)
-        frames = self.join(mixed.transpose(1, 2).flatten(2))
-        return frames
+        return cast(Tensor, self.join(mixed.transpose(1, 2).flatten(2)))
 
 
 class _Convolution(nn.Module):
@@ -73,8 +73,7 @@ class _Convolution(nn.Module):
 
     def forward(self, frames: Tensor, real: Tensor) -> Tensor:
         expanded = self.expand(frames) * real[..., None]
-        frames = self.contract(self.depthwise(expanded.transpose(1, 2)).transpose(1, 2))
-        return frames
+        return cast(Tensor, self.contract(self.depthwise(expanded.transpose(1, 2)).transpose(1, 2)))
 
 
 def _feed_forward(width: int) -> nn.Module:

@@ -36,7 +36,8 @@ _LINEAR_SCHEDULE = Schedule(
     warmup_steps=10,
     cosine_steps=3_000,
     floor=0.05,
-    patience=4,
+    patience=3,
+    least_gain=0.005,
 )
 
 

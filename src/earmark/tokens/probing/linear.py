@@ -53,7 +53,8 @@ def train_linear(setup: ProbeSetup, train: Examples, validation: Examples, progr
     table = torch.stack(pooled).to(device())
     del pooled
     mean, scale = standard_units(table[: len(gold)])
-    rows, validation_rows = table.sub_(mean).div_(scale).split([len(gold), len(validation_gold)])
+    table.sub_(mean).div_(scale)
+    rows, validation_rows = table[: len(gold)], table[len(gold) :]
 
     weight, bias = rows.new_zeros(len(mean), targets.outputs), rows.new_zeros(targets.outputs)
     fits = []

@@ -11,7 +11,7 @@ from earmark.benchmarks.benchmark import Dataset
 from earmark.benchmarks.own_table import Recordings, read_recordings
 from earmark.benchmarks.own_table.notes import spelling_notes
 from earmark.benchmarks.own_table.rows import read_each, text_in
-from earmark.benchmarks.table_tasks import _group_tags, _name_of, _unmarked_english
+from earmark.benchmarks.table_tasks import group_tags, is_unmarked_english, table_name
 from earmark.data.tables import Row
 from earmark.errors import InputError
 from earmark.types import Item
@@ -35,19 +35,19 @@ def table_corpus(path: Path, columns: Mapping[str, str]) -> Corpus:
         notes.append(
             f"With no splits there is no probe; for seeded ones, add --column label={table.roles[role]}."
         )
-    if _unmarked_english(items):
+    if is_unmarked_english(items):
         items = [replace(item, language="en") for item in items]
         notes.append("The transcripts read as English, so the language is en.")
     domain = _domain(items)
     dataset = Dataset(items, notes=[_reading(table.roles, domain, probe, role), *table.notes, *notes])
     return Corpus(
-        name=_name_of(path),
+        name=table_name(path),
         axes=(*AXES_WITHOUT_LABELS, "probes") if probe else AXES_WITHOUT_LABELS,
         load=lambda _: dataset,
         local=path,
         domain=domain,
         probe=probe,
-        group_by=tuple(tag for tag in _group_tags(items) if tag != "split"),
+        group_by=tuple(tag for tag in group_tags(items) if tag != "split"),
     )
 
 

@@ -1,0 +1,1 @@
+"""AudioCodecBench: reconstruction, ID stability, perplexity and probes."""

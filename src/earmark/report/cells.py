@@ -1,0 +1,27 @@
+"""The look that the terminal's tables share."""
+
+from collections.abc import Sequence
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from earmark.report.text import inert
+from earmark.scoring.figures import figure, interval
+from earmark.types import Score
+
+_INTERVAL_WIDTH = 14
+
+
+def plain_table(left: Sequence[str], right: Sequence[str] = ()) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for header in left:
+        table.add_column(inert(header), overflow="fold")
+    for header in right:
+        table.add_column(inert(header), justify="right", no_wrap=True)
+    return table
+
+
+def score_cell(score: Score) -> Text:
+    bounds = interval(score.metric, score.low, score.high)
+    return Text.assemble(figure(score.metric, score.value), (f" {bounds:>{_INTERVAL_WIDTH}}", "dim"))

@@ -1,0 +1,1 @@
+"""A codec's way through the runner, one module for each axis."""

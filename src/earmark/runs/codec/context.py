@@ -1,0 +1,52 @@
+"""What the axes of one codec's run share."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cached_property
+
+from earmark.benchmarks.audiocodecbench.layout import scored_on
+from earmark.codecs.units import NeedsTraining
+from earmark.data.clips import prefetch, stamp
+from earmark.digest import digest
+from earmark.runs.codec.coding import Fitting
+from earmark.runs.codec.plan import CodecPlan
+from earmark.runs.codec.splits import TRAIN, in_split
+from earmark.runs.jobs import Job
+from earmark.runs.runner import Runner
+from earmark.types import Clip, Decoding, Item, Record, Request
+
+
+class CodecRun:
+    def __init__(self, plan: CodecPlan, runner: Runner) -> None:
+        self.plan = plan
+        self.runner = runner
+        self.layout = plan.layout
+        self.codec = plan.codec.codec
+
+    def items_of(self, axis: str) -> list[Item]:
+        return list(filter(scored_on(axis), self.plan.items))
+
+    def save_layout(self, *notes: str) -> None:
+        self.plan.manifest.codec = asdict(self.layout)
+        self.plan.manifest.notes += notes
+        self.runner.writer.save_manifest()
+
+    def note_codebooks(self, records: Sequence[Record]) -> None:
+        if details := next((record.reply.details for record in records if record.reply), None):
+            self.layout.codebooks, self.layout.codebook_size = details["codebooks"], details["codebook_size"]
+
+    @cached_property
+    def fitting(self) -> Fitting | None:
+        if not isinstance(self.codec, NeedsTraining):
+            return None
+        seed = self.plan.options.seed
+        train = sorted(in_split(self.plan.items, TRAIN), key=lambda item: digest(seed, item.id))
+        clips = [item.clips[0] for item in train]
+        prefetch(clips, lambda done, total: self.runner.progress("Downloading", done, total))
+        return Fitting(clips, digest([(stamp(clip), clip.start_s, clip.end_s) for clip in clips]), seed)
+
+
+def job_for(
+    item: Item, stage: str, *parts: str | Clip, decoding: Decoding = Decoding(), language: str | None = None
+) -> Job:
+    return Job(stage, item.fingerprint, parts, Request((), decoding, item_id=item.id, language=language))

@@ -1,0 +1,80 @@
+"""Which reconstruction metrics a run takes, and the models that some of them need."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
+
+from earmark.benchmarks.audiocodecbench.data import Corpus
+from earmark.errors import EarmarkError, InputError
+from earmark.extras import require
+from earmark.models.speakers import SpeakerModel, open_speaker_model
+from earmark.models.system import System, open_recogniser
+from earmark.runs.codec.options import METRICS, CodecOptions
+from earmark.scoring.signals import SIGNAL_METRICS
+from earmark.types import Item
+
+_DEFAULT_ASR = "hf:openai/whisper-base"
+_ERROR_RATES = ("wer", "cer")
+
+_Opened = TypeVar("_Opened")
+
+
+@dataclass
+class Yardsticks:
+    metrics: list[str] = field(default_factory=list)
+    asr: System | None = None
+    speaker_model: SpeakerModel | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def identity(self) -> list[Any]:
+        speaker = dict(self.speaker_model.identity) if self.speaker_model else None
+        return [self.metrics, self.asr.fingerprint if self.asr else None, speaker]
+
+
+def choose_yardsticks(corpus: Corpus, items: Sequence[Item], options: CodecOptions) -> Yardsticks:
+    """A metric that the user asked for must be possible. Of the default ones, any that is not is left out."""
+    found, chosen = Yardsticks(), options.chosen_metrics
+    has_transcripts = any(item.references for item in items)
+    is_speech = corpus.domain == "speech" or (
+        corpus.domain is None and (has_transcripts or "speaker" in items[0].tags)
+    )
+    unwanted = ["visqol", *(_ERROR_RATES * (not has_transcripts))]
+    unwanted += ["speaker_similarity"] * (not is_speech and options.speaker_model is None)
+    found.metrics = [metric for metric in chosen or METRICS if chosen or metric not in unwanted]
+
+    def attempt(metrics: Sequence[str], insisted: bool, opener: Callable[[], _Opened]) -> _Opened | None:
+        if not (wanted := [metric for metric in metrics if metric in found.metrics]):
+            return None
+        try:
+            return opener()
+        except EarmarkError as error:
+            if insisted:
+                raise
+            found.metrics = [metric for metric in found.metrics if metric not in wanted]
+            found.notes.append(f"Left out: {', '.join(wanted)}. {error}")
+            return None
+
+    for name, signal in SIGNAL_METRICS.items():
+        if signal.extra is not None:
+            attempt([name], bool(chosen), partial(require, signal.extra, *signal.modules, needed_for=name))
+    if not has_transcripts and (rates := [metric for metric in _ERROR_RATES if metric in chosen]):
+        if len(rates) == len(chosen):
+            raise InputError(
+                f"--metrics: {corpus.name} has no transcripts for {rates[0]}. Add a text column."
+            )
+        found.metrics = [metric for metric in found.metrics if metric not in rates]
+        found.notes.append(f"Left out: {', '.join(rates)}. The data has no transcripts.")
+    found.asr = attempt(
+        _ERROR_RATES, bool(chosen or options.asr), lambda: open_recogniser(options.asr or _DEFAULT_ASR)
+    )
+    insisted = bool(chosen or options.speaker_model)
+    found.speaker_model = attempt(
+        ["speaker_similarity"], insisted, lambda: open_speaker_model(options.speaker_model)
+    )
+    for role, label in (("Transcripts", found.asr), ("Speaker similarity", found.speaker_model)):
+        found.notes += [f"{role}: by {label.label}."] if label else []
+    if not is_speech and {"pesq", "stoi"} & {*found.metrics}:
+        found.notes.append("PESQ and STOI were designed for speech; on other sound, read them with care.")
+    return found

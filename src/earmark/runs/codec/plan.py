@@ -1,0 +1,161 @@
+"""Everything about a codec's run that can be settled before the first clip is coded."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from earmark.benchmarks.audiocodecbench.data import Corpus, find_corpora
+from earmark.benchmarks.audiocodecbench.layout import AXES, PERPLEXITY, PROBES, RECONSTRUCTION, CodecLayout
+from earmark.benchmarks.audiocodecbench.rules import codec_benchmark
+from earmark.benchmarks.benchmark import Dataset, ManualStepError, Wanted
+from earmark.benchmarks.selection import sample
+from earmark.codecs.catalog import OpenedCodec, open_codec
+from earmark.codecs.units import NeedsTraining
+from earmark.digest import digest
+from earmark.errors import InputError, StoppedError
+from earmark.extras import require
+from earmark.runs.campaign import Skipped
+from earmark.runs.codec.metrics import Yardsticks, choose_yardsticks
+from earmark.runs.codec.options import CodecOptions
+from earmark.runs.codec.splits import TEST, TRAIN, VALIDATION, check_disjoint, complete_splits, in_split
+from earmark.runs.formats import Manifest
+from earmark.runs.naming import describe_run, run_folder
+from earmark.runs.options import PathLike
+from earmark.runs.targets import Selection, Target, select
+from earmark.tokens.perplexity import default_preset
+from earmark.types import CodecTraits, Item
+
+_TRAINED = (PERPLEXITY, PROBES)
+
+
+@dataclass(frozen=True, slots=True)
+class CodecPlan:
+    folder: Path
+    manifest: Manifest
+    layout: CodecLayout
+    corpus: Corpus
+    items: Sequence[Item]
+    codec: OpenedCodec
+    axes: Sequence[str]
+    yardsticks: Yardsticks
+    preset: str | None
+    options: CodecOptions
+
+
+def plan_codecs(
+    codecs: Sequence[object], sources: Sequence[PathLike], options: CodecOptions
+) -> tuple[list[CodecPlan], list[Skipped]]:
+    """A plan for each codec and, within it, each corpus that serves one of the axes."""
+    if not codecs or not sources:
+        raise InputError("Name at least one codec, and audio for it with --data.")
+    opened = [open_codec(codec) for codec in codecs]
+    found = [
+        find_corpora(source if isinstance(source, str) else Path(source), options.columns)
+        for source in sources
+    ]
+    wanted = options.chosen_axes or ([RECONSTRUCTION] if options.chosen_metrics else list(AXES))
+    corpora = [(corpus, len(group) > 1) for group in found for corpus in group if {*corpus.axes} & {*wanted}]
+    if not corpora:
+        hint = " For probes, a table needs the columns label and split." if PROBES in wanted else ""
+        raise InputError(f"--data: no source serves {' or '.join(wanted)}.{hint}")
+    served = {axis for corpus, _ in corpora for axis in corpus.axes}
+    plans, skipped = [], []
+    for corpus, in_suite in corpora:
+        axes = [axis for axis in wanted if axis in corpus.axes or axis not in served]
+        if in_suite and all(_lack(axis, codec.codec.traits, corpus) for axis in axes for codec in opened):
+            continue  # no download for a corpus on which there is nothing to measure
+        try:
+            dataset = corpus.load(Wanted(corpus.local, options.filters))
+        except (ManualStepError, StoppedError) as error:
+            if not in_suite:
+                raise
+            skipped.append(Skipped(corpus.name, str(error)))
+            continue
+        plans += [_plan(codec, corpus, dataset, axes, options) for codec in opened]
+    return sorted(plans, key=lambda plan: [codec is plan.codec for codec in opened].index(True)), skipped
+
+
+def _lack(axis: str, traits: CodecTraits, corpus: Corpus) -> str | None:
+    if axis not in corpus.axes:
+        return "the data has no labels and splits" if axis == PROBES else "the data is not meant for it"
+    if axis == RECONSTRUCTION:
+        return None if traits.reconstructs else "the codec has no decoder"
+    if axis == PROBES:
+        return None if traits.embeddings or traits.tokens else "the codec has no embeddings or token ids"
+    return None if traits.tokens else "the codec has no token ids"
+
+
+def _plan(
+    codec: OpenedCodec, corpus: Corpus, dataset: Dataset, wanted: Sequence[str], options: CodecOptions
+) -> CodecPlan:
+    lacking = {axis: reason for axis in wanted if (reason := _lack(axis, codec.codec.traits, corpus))}
+    axes = [axis for axis in wanted if axis not in lacking]
+    layout = CodecLayout(group_by=[tag for tag in corpus.group_by if tag != "split"], not_applicable=lacking)
+    selection, notes = _select(corpus, dataset, layout, axes, isinstance(codec.codec, NeedsTraining), options)
+    yardsticks = (
+        choose_yardsticks(corpus, selection.items, options) if RECONSTRUCTION in axes else Yardsticks()
+    )
+    if trained := [axis for axis in axes if axis in _TRAINED]:
+        require("codecs", "torch", "transformers", needed_for=f"The axis {trained[0]}")
+    preset = (options.preset or default_preset()) if PERPLEXITY in axes else None
+    settings = {
+        "axes": list(wanted),
+        "metrics": yardsticks.identity,
+        "preset": preset,
+        "probe": [options.heads, options.probe_epochs] if PROBES in axes else None,
+    }
+    system = {
+        "name": codec.label,
+        "spec": codec.spec,
+        "size": codec.size,
+        "fingerprint": digest(dict(codec.codec.identity)),
+    }
+    manifest = describe_run(selection, system, settings, (), options)
+    manifest.codec = asdict(layout)
+    manifest.notes += [*notes, *yardsticks.notes]
+    manifest.notes += [
+        f"{axis.capitalize()}: not applicable, as {reason}." for axis, reason in lacking.items()
+    ]
+    folder = run_folder(manifest, selection, options)
+    return CodecPlan(
+        folder, manifest, layout, corpus, selection.items, codec, axes, yardsticks, preset, options
+    )
+
+
+def _select(
+    corpus: Corpus,
+    dataset: Dataset,
+    layout: CodecLayout,
+    axes: Sequence[str],
+    fits: bool,
+    options: CodecOptions,
+) -> tuple[Selection, list[str]]:
+    has_splits = any("split" in item.tags for item in dataset.items)
+    benchmark = replace(codec_benchmark(corpus.name, layout), task_tag="split" if has_splits else None)
+    selection = select(Target(benchmark, local=corpus.local), dataset, options)
+    items, notes = list(selection.items), list[str]()
+    if axes and (fits or {*axes} & {*_TRAINED}):
+        items, notes = complete_splits(items, options.seed)
+        if empty := [split for split in (TRAIN, VALIDATION, TEST) if not in_split(items, split)]:
+            raise InputError(
+                f"{corpus.name}: too few clips to make a {empty[0]} split. Give more, or use --axes."
+            )
+        check_disjoint(((item, item.clips) for item in items), str(corpus.local or corpus.name))
+    scored = {
+        axis: {
+            item.id
+            for item in sample(
+                in_split(items, TEST) if axis in _TRAINED else items,
+                None,
+                corpus.axis_limits.get(axis),
+                None,
+                options.seed,
+            )
+        }
+        for axis in axes
+    }
+    items = [
+        replace(item, source={**item.source, "axes": [axis for axis in axes if item.id in scored[axis]]})
+        for item in items
+    ]
+    return replace(selection, items=items), notes

@@ -1,0 +1,127 @@
+"""Probes: a head is trained on the frozen codec's output, and predicts for each test clip."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from earmark.benchmarks.audiocodecbench.data import ProbeTask
+from earmark.benchmarks.audiocodecbench.layout import EMBEDDINGS, PROBES, TOKENS, probe_stage
+from earmark.cache import cache_folder
+from earmark.digest import digest
+from earmark.runs.codec.coding import Embedder, Tokenizer
+from earmark.runs.codec.context import CodecRun
+from earmark.runs.codec.features import Features, encode_all
+from earmark.runs.workers import Worker
+from earmark.scoring.normalisers import normalise_unicode
+from earmark.tokens.probes import Examples, Head, ProbeSetup, train_probe
+from earmark.types import Item, Reply, Request
+
+
+class _ProbeTester(Worker):
+    """Trains as it loads, so a run whose test clips are all recorded trains nothing."""
+
+    def __init__(
+        self,
+        features: Features,
+        setup: ProbeSetup,
+        head: Head,
+        seed: int,
+        progress: Callable[[int, int], None],
+    ) -> None:
+        self._features, self._setup, self._head, self._seed, self._progress = (
+            features,
+            setup,
+            head,
+            seed,
+            progress,
+        )
+        targets = digest([item.source["target"] for item in (*features.train, *features.validation)])
+        self.identity = {
+            "probe": asdict(setup),
+            "head": head,
+            "seed": seed,
+            "data": [features.training_id, targets],
+        }
+
+    def load(self) -> Mapping[str, Any]:
+        self._probe = train_probe(
+            self._setup,
+            self._examples(self._features.train),
+            self._examples(self._features.validation),
+            head=self._head,
+            seed=self._seed,
+            checkpoint=cache_folder("checkpoints") / digest(self.identity),
+            progress=self._progress,
+        )
+        return self._probe.details
+
+    def work(self, request: Request) -> Reply:
+        (predicted,) = self._probe.predict([self._features.store.get(request.text)])
+        if isinstance(predicted, str):
+            return Reply(predicted)
+        if self._setup.kind == "tagging":
+            return Reply("", details={"scores": dict(zip(self._probe.labels, predicted, strict=True))})
+        return Reply("", details={"values": predicted})
+
+    def _examples(self, items: Sequence[Item]) -> Examples:
+        targets = [item.source["target"] for item in items]
+        if self._setup.kind == "ctc":
+            targets = [normalise_unicode(text) for text in targets]
+        return Examples(self._features.store.view(self._features.keys(items)), targets)
+
+
+def run_probes(run: CodecRun) -> None:
+    task, options = run.plan.corpus.probe, run.plan.options
+    assert task is not None  # a corpus with no task does not serve this axis
+    embeddings = encode_all(run, Embedder(run.codec, run.fitting), EMBEDDINGS)
+    heads: list[Head] = ["paper" if head == "paper" else "linear" for head in options.heads]
+    for head in heads:
+        reads_ids = head == "paper" and task.kind == "ctc" and run.codec.traits.tokens
+        features = encode_all(run, Tokenizer(run.codec, run.fitting), TOKENS) if reads_ids else embeddings
+        setup = _setup(task, features, options.probe_epochs if head == "paper" else None)
+        tester = _ProbeTester(
+            features,
+            setup,
+            head,
+            options.seed,
+            lambda done, total: run.runner.progress("Training the probe", done, total),
+        )
+        jobs = run.runner.without_settled(features.test_jobs(run.items_of(PROBES), probe_stage(head)))
+        run.runner.run_stage(f"Probing ({head})", tester.as_system(f"the {head} probe"), jobs)
+    run.layout.probe_kind, run.layout.probe_heads = task.kind, list(heads)
+    run.layout.target_names = _target_names(task, run.plan.items)
+    run.layout.token_axes.append(PROBES)
+    which = "the linear head (careful) and the paper's (official)" if len(heads) > 1 else "the linear head"
+    run.save_layout(
+        f"Probes: {task.kind} by {which}, trained on {len(embeddings.train):,} clips "
+        f"and selected on {len(embeddings.validation):,}."
+    )
+
+
+def _setup(task: ProbeTask, features: Features, epochs: int | None) -> ProbeSetup:
+    replies = (features.records[item.id].reply for item in features.train)
+    clips = [reply.details for reply in replies if reply]
+    window_frames = None
+    if task.window_s is not None and "duration_s" in clips[0]:
+        frame_rate_hz = sum(clip["frames"] for clip in clips) / sum(clip["duration_s"] for clip in clips)
+        window_frames = max(1, round(task.window_s * frame_rate_hz))
+    return ProbeSetup(
+        task.kind,
+        window_frames,
+        task.windowing if window_frames else "whole",
+        task.batch_size,
+        epochs or task.epochs,
+        task.dropout,
+        clips[0].get("codebook_size"),
+    )
+
+
+def _target_names(task: ProbeTask, items: Sequence[Item]) -> list[str]:
+    targets = [item.source["target"] for item in items]
+    if task.kind == "classification":
+        return sorted(set(targets))
+    if task.kind == "tagging":
+        return sorted({tag for tags in targets for tag in tags})
+    if task.kind == "regression":
+        return list(task.target_names) or [str(number + 1) for number in range(len(targets[0]))]
+    return []

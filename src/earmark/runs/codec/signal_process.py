@@ -1,0 +1,101 @@
+"""Signal metrics in processes of their own: they use every core, and a native crash costs one clip.
+
+Run as a module, this is the worker: it reads a line of JSON and two clips, and writes a line of JSON.
+"""
+
+import asyncio
+import os
+import queue
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import IO, Any
+
+import numpy as np
+import orjson
+
+from earmark.errors import ItemError
+from earmark.types import Accepts, Audio, Reply, Request
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class SignalMeter:
+    """A model whose request is a reference and an output, and whose reply is their metrics by rule."""
+
+    accepts = Accepts(rate_hz=None)
+
+    def __init__(self, metrics: Sequence[str], *, music: bool) -> None:
+        self.identity = {"signal_metrics": sorted(metrics), "music": music}
+        self._idle: queue.SimpleQueue[subprocess.Popen[bytes]] = queue.SimpleQueue()
+        self._started: list[subprocess.Popen[bytes]] = []
+
+    def mend(self, missing: str) -> None:
+        return None
+
+    async def send(self, request: Request) -> Reply:
+        return Reply("", details=await asyncio.to_thread(self._measure, request.audio))
+
+    async def close(self) -> None:
+        while self._started:
+            with suppress(OSError), self._started.pop() as process:
+                process.kill()
+        self._idle = queue.SimpleQueue()
+
+    def _measure(self, clips: Sequence[Audio]) -> dict[str, Any]:
+        process = self._take_process()
+        assert process.stdin is not None
+        assert process.stdout is not None
+        header = {**self.identity, "clips": [(len(clip.samples), clip.rate_hz) for clip in clips]}
+        line = b""
+        with suppress(OSError, ValueError):
+            process.stdin.writelines(
+                [orjson.dumps(header), b"\n", *(clip.samples.tobytes() for clip in clips)]
+            )
+            process.stdin.flush()
+            line = process.stdout.readline()
+        if not line:
+            raise ItemError(f"the process that measures it died, with status {process.wait()}")
+        self._idle.put(process)
+        measured: dict[str, Any] = orjson.loads(line)
+        return measured
+
+    def _take_process(self) -> "subprocess.Popen[bytes]":
+        with suppress(queue.Empty):
+            return self._idle.get_nowait()
+        # Not multiprocessing, which would run the caller's script again. Its own session spares it Ctrl-C.
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | _ONE_THREAD,
+            start_new_session=True,
+        )
+        self._started.append(process)
+        return process
+
+
+def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
+    from earmark.scoring.signals import measure
+
+    while line := requests.readline():
+        asked = orjson.loads(line)
+        reference, output = (
+            Audio(np.frombuffer(requests.read(4 * length), np.float32), rate_hz)
+            for length, rate_hz in asked["clips"]
+        )
+        measured = {
+            rule: measure(
+                reference, output, asked["signal_metrics"], official=rule == "official", music=asked["music"]
+            )
+            for rule in ("careful", "official")
+        }
+        replies.write(orjson.dumps(measured, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY))
+        replies.flush()
+
+
+if __name__ == "__main__":
+    with os.fdopen(os.dup(1), "wb") as _replies:
+        os.dup2(2, 1)  # what a library prints must not pass for a reply
+        _serve(sys.stdin.buffer, _replies)

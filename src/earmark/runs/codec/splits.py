@@ -1,0 +1,54 @@
+"""Which clips train, which select and which are scored."""
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+
+from earmark.digest import digest
+from earmark.errors import InputError
+from earmark.types import Item
+
+TRAIN, VALIDATION, TEST = "train", "validation", "test"
+
+_HELD_OUT_SHARE = 0.15
+_FEWEST_CLUSTERS = 3
+
+
+def in_split(items: Iterable[Item], split: str) -> list[Item]:
+    return [item for item in items if item.tags.get("split") == split]
+
+
+def complete_splits(items: Sequence[Item], seed: int) -> tuple[list[Item], list[str]]:
+    """Carve what is missing out of the training clips, keeping each speaker or recording in one split."""
+    notes, items = [], list(items)
+    if not in_split(items, TEST):
+        items = [replace(item, tags={**item.tags, "split": TRAIN}) for item in items]
+    for split in (TEST, VALIDATION):
+        if not in_split(items, split):
+            held = _hold_out(in_split(items, TRAIN), seed)
+            items = [
+                replace(item, tags={**item.tags, "split": split}) if item.id in held else item
+                for item in items
+            ]
+            notes.append(f"There is no {split} split, so {len(held):,} seeded clips were held out as one.")
+    return items, notes
+
+
+def _hold_out(train: Sequence[Item], seed: int) -> set[str]:
+    by_cluster = len({item.cluster for item in train}) >= _FEWEST_CLUSTERS
+    units = {item.id: (item.cluster if by_cluster else None) or item.id for item in train}
+    ranked = sorted(set(units.values()), key=lambda unit: digest("split", seed, unit))
+    held = set(ranked[: min(len(ranked) - 1, math.ceil(_HELD_OUT_SHARE * len(ranked)))])
+    return {item_id for item_id, unit in units.items() if unit in held}
+
+
+def check_disjoint(identified: Iterable[tuple[Item, Hashable]], origin: str) -> None:
+    """Refuse a clip that is both trained on and tested, whatever its names."""
+    seen: dict[Hashable, Item] = {}
+    for item, identity in identified:
+        first = seen.setdefault(identity, item)
+        if (first.tags["split"] == TEST) != (item.tags["split"] == TEST):
+            raise InputError(
+                f"{origin}: items {first.id} ({first.tags['split']}) and {item.id} ({item.tags['split']}) "
+                f"are the same clip, {item.clips[0]}. Keep it in one split only."
+            )

@@ -1,0 +1,74 @@
+"""Earmark's own computations as models, so that the one runner resumes, caches and spreads them too."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import soxr
+
+from earmark.errors import EarmarkError, ItemError
+from earmark.models.system import System
+from earmark.types import Accepts, Audio, Codec, Reconstruction, Reply, Request
+
+
+class Worker:
+    """Subclasses give `work`, and `load` and `unload` if they hold weights. Clips come at their own rate."""
+
+    accepts = Accepts(rate_hz=None)
+    identity: Mapping[str, Any]
+
+    def work(self, request: Request) -> Reply:
+        raise NotImplementedError
+
+    def load(self) -> Mapping[str, Any]:
+        return {}
+
+    def unload(self) -> None:
+        pass
+
+    def mend(self, missing: str) -> None:
+        return None
+
+    def generate(self, requests: Sequence[Request]) -> Sequence[Reply]:
+        try:
+            return [self.work(request) for request in requests]
+        except EarmarkError:
+            raise
+        except Exception as error:
+            raise ItemError(f"{type(error).__name__}: {error}") from error
+
+    def as_system(self, label: str) -> System:
+        return System(label=label, spec=label, model=self, accepts=self.accepts)
+
+
+class InThreads(Worker):
+    """Lets a worker that has nothing to load, and releases the interpreter's lock, use every core."""
+
+    def __init__(self, worker: Worker) -> None:
+        self.accepts, self.identity, self._worker = worker.accepts, worker.identity, worker
+
+    def work(self, request: Request) -> Reply:
+        return self._worker.work(request)
+
+    def unload(self) -> None:
+        self._worker.unload()
+
+    async def send(self, request: Request) -> Reply:
+        return (await asyncio.to_thread(self.generate, [request]))[0]
+
+    async def close(self) -> None:
+        self.unload()
+
+
+def at_rate(audio: Audio, rate_hz: int | None) -> Audio:
+    if rate_hz is None or rate_hz == audio.rate_hz:
+        return audio
+    return Audio(soxr.resample(audio.samples, audio.rate_hz, rate_hz), rate_hz)
+
+
+def reconstruct(codec: Codec, audio: Audio, name: str = "") -> Reconstruction:
+    made = codec.reconstruct(at_rate(audio, codec.traits.rate_hz), name)
+    if not len(made.audio.samples) or not np.isfinite(made.audio.samples).all():
+        raise ItemError("the codec's output is empty or not finite")
+    return made
