@@ -1,0 +1,1 @@
+"""Spoken test sets, made from text."""

@@ -1,0 +1,1 @@
+"""Pages served on this machine: the result viewer and the listening test."""
