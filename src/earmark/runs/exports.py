@@ -61,7 +61,7 @@ def _row(run: StoredRun, item: Item, variant: str, marks: Sequence[tuple[Sheet, 
             for clip in (found.media if found else ())
         ],
         "tags": dict(item.tags),
-        "marks": {_title(sheet): _mark_fields(sheet.rule, item, mark) for sheet, mark in marks},
+        "marks": {_title(sheet): mark_fields(sheet.rule, item, mark) for sheet, mark in marks},
     }
 
 
@@ -69,7 +69,7 @@ def _title(sheet: Sheet) -> str:
     return ".".join(filter(None, (sheet.rule.metric, sheet.rule.name, sheet.judge)))
 
 
-def _mark_fields(rule: Rule, item: Item, mark: Mark) -> dict[str, Any]:
+def mark_fields(rule: Rule, item: Item, mark: Mark) -> dict[str, Any]:
     withheld = item.choices and not item.references
     value = mark.value / mark.weight if mark.weight and rule.is_ratio and not withheld else None
     if value is not None and rule.link is not None:

@@ -18,14 +18,20 @@ from earmark.runs.store import MANIFEST, find_runs, read_run
 RunSource = Run | Skipped | PathLike
 
 
-def gather(sources: Iterable[RunSource], benchmark: str | None, where: Where) -> tuple[list[Run], list[Flag]]:
+def gather(
+    sources: Iterable[RunSource], benchmark: str | None, where: Where, *, keep_unscored: bool = False
+) -> tuple[list[Run], list[Flag]]:
     """The runs, cut down to the wanted items, with a flag for each that had to be left out."""
     runs, flags = [], []
     for source, named in _expand(sources):
         try:
             run = source if isinstance(source, Run) else Run(read_run(source))
             if benchmark is None or run.benchmark in (suite_members(benchmark) or [benchmark]):
-                runs.append(_scorable(run))
+                if not run.scores and not keep_unscored:
+                    raise InputError(
+                        f"{run.folder} has no scores to compare, since its answers are withheld."
+                    )
+                runs.append(run)
         except InputError as error:
             if named:
                 raise
@@ -69,10 +75,12 @@ def _folders(source: PathLike) -> list[tuple[Run | Path, bool]]:
     raise InputError(f"{path} {problem}. Give the folder that a run printed, or one above it.")
 
 
-def _scorable(run: Run) -> Run:
-    if not run.scores:
-        raise InputError(f"{run.folder} has no scores to compare, since its answers are withheld.")
-    return run
+def by_benchmark(runs: Iterable[Run]) -> list[list[Run]]:
+    """Two tables of one name but of different kinds are different benchmarks."""
+    rivals: dict[tuple[str, str | None], list[Run]] = {}
+    for run in runs:
+        rivals.setdefault((run.benchmark, (run._stored.manifest.table or {}).get("kind")), []).append(run)
+    return list(rivals.values())
 
 
 def _narrowed(run: Run, where: Where) -> Run | None:

@@ -11,7 +11,7 @@ from earmark.errors import InputError
 from earmark.report.comparison import as_json, tables
 from earmark.report.comparison.contest import Contest
 from earmark.report.comparison.flags import Flag
-from earmark.report.comparison.gathering import RunSource, gather
+from earmark.report.comparison.gathering import RunSource, by_benchmark, gather
 from earmark.report.comparison.standings import find_standings
 from earmark.report.entries import Where
 from earmark.report.leaderboards import latex, markdown, spreadsheet, terminal
@@ -47,12 +47,7 @@ class Comparison:
             )
         if by is not None:
             tag_values([item for run in runs for item in run._stored.items], by, "--by")
-        by_benchmark: dict[tuple[str, str | None], list[Run]] = {}
-        for run in runs:  # two tables of one name but of different kinds are different benchmarks
-            by_benchmark.setdefault(
-                (run.benchmark, (run._stored.manifest.table or {}).get("kind")), []
-            ).append(run)
-        self._contests = [Contest(rivals, where, metric, rule) for rivals in by_benchmark.values()]
+        self._contests = [Contest(rivals, where, metric, rule) for rivals in by_benchmark(runs)]
         self._standings = find_standings(self._contests)
         self._by = by
         self._placings: list[Placing] = []
