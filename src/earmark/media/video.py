@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from earmark.digest import digest
+from earmark.digest import digest, digest_bytes
 from earmark.media import limits
 from earmark.media.container import open_container, origin_s, sound_stream, ticks, video_duration_s
 from earmark.media.derived import made_once
@@ -74,7 +74,7 @@ def to_mp4(
     *,
     sound: Audio | None,
 ) -> bytes:
-    """The span's pictures as an MP4. `sound` is the same span from `decode_audio`, or None for no track."""
+    """The span's pictures as an MP4. `sound` becomes its track, or is None for no track."""
     info = probe_video(source)
     start_s, end_s = _bounds(start_s, end_s, info.duration_s)
     # AVI does not say when reordered pictures are shown, which MP4 must.
@@ -89,7 +89,7 @@ def to_mp4(
 
     if copied and sound is None:
         return make()  # As quick as reading it from the cache, which it would only fill.
-    form = sound and (sound.rate_hz, len(sound.samples))
+    form = sound and (sound.rate_hz, digest_bytes(sound.samples.tobytes()))
     return made_once(f"{digest(_RECIPE, source_hash, float(start_s), float(end_s), form)}.mp4", make)
 
 
