@@ -18,7 +18,6 @@ from earmark.report.leaderboards import latex, markdown, spreadsheet, terminal
 from earmark.report.leaderboards.table import Table
 from earmark.report.published.placing import Placing, boards_alone, place_runs
 from earmark.report.published.table import published_table
-from earmark.runs.result import Run
 
 _WRITERS = {"table": terminal.write, "markdown": markdown.write, "latex": latex.write}
 FORMATS = (*_WRITERS, "csv", "json")
