@@ -128,7 +128,8 @@ def _heard_sound(
         )
     # A copy, so that the rest of a long recording can be freed.
     heard = sound.samples[: round(accepts.longest_clip_s * sound.rate_hz)].copy()
-    return Audio(heard, sound.rate_hz), {"cut_from_s": round(sound.duration_s, 3)}
+    cut = {"cut_from_s": round(sound.duration_s, 3), "heard_s": accepts.longest_clip_s}
+    return Audio(heard, sound.rate_hz), cut
 
 
 def _sound_part(sound: Audio, accepts: Accepts) -> Audio | MediaFile:
