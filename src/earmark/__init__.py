@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING, Any
 from earmark.version import VERSION as __version__  # noqa: N811
 
 if TYPE_CHECKING:
-    from earmark.api import audit, compare, list_benchmarks, load_run, run, run_all, run_codecs, score
+    from earmark.api import (
+        audit,
+        compare,
+        list_benchmarks,
+        listen,
+        load_run,
+        run,
+        run_all,
+        run_codecs,
+        score,
+        view,
+    )
     from earmark.errors import EarmarkError, InputError, StoppedError
     from earmark.report.comparison import Comparison
     from earmark.runs.campaign import Skipped
@@ -35,11 +46,13 @@ __all__ = [
     "compare",
     "extract_choice",
     "list_benchmarks",
+    "listen",
     "load_run",
     "run",
     "run_all",
     "run_codecs",
     "score",
+    "view",
 ]
 
 # Searched in order, cheapest first, when a name is first used.

@@ -10,6 +10,7 @@ from earmark.errors import InputError
 from earmark.report.progress import show_progress
 from earmark.runs.answering import execute
 from earmark.runs.campaign import Skipped, plan_all
+from earmark.runs.cluster.connection import disconnecting
 from earmark.runs.costs import Budget
 from earmark.runs.options import Options, PathLike
 from earmark.runs.result import Run
@@ -20,11 +21,14 @@ from earmark.runs.targets import BenchmarkSource
 
 if TYPE_CHECKING:
     from earmark.report.comparison import Comparison
+    from earmark.web.listening import ListeningTest
 
 _AUDIT_OPTIONS = {option.name for option in fields(Options)}
 _RUN_OPTIONS = _AUDIT_OPTIONS - {"controls", "asr"}
 _FILE_OPTIONS = _RUN_OPTIONS - {"prompt", "media", "third_party_downloads", "through", "degrade"}
+_RAY_OPTIONS = {"ray", "ray_workers", "ray_cpus", "ray_gpus"}
 _RESCORING_OPTIONS = {
+    *_RAY_OPTIONS,
     "normaliser",
     "judge",
     "judge_prompt",
@@ -36,6 +40,7 @@ _RESCORING_OPTIONS = {
     "progress",
 }
 _CODEC_OPTIONS = {
+    *_RAY_OPTIONS,
     "asr",
     "out",
     "limit",
@@ -60,7 +65,8 @@ def run(benchmark: BenchmarkSource, model: object, **options: Any) -> Run:
     The options are the command line's: `out`, `data`, `limit`, `limit_per_task`, `where`, `columns`,
     `prompt`, `normaliser`, `media`, `judge`, `judge_prompt`, `align`, `gap`, `through`, `degrade`,
     `max_cost`, `concurrency`, `allow_failed`, `third_party_downloads`, `fresh` and `seed`; and
-    `progress=False` for silence.
+    `progress=False` for silence. `ray`, with `ray_workers`, `ray_cpus` and `ray_gpus`, spreads local
+    models over a cluster, here and in `audit`, `score` and `run_codecs`.
     """
     if isinstance(benchmark, str) and suite_members(benchmark):
         raise InputError(
@@ -135,11 +141,12 @@ def _in_turn(
     skipped: Sequence[Skipped], plans: list[Any], carry_out: Callable[[Any, Progress], Run], *, shown: bool
 ) -> Iterator[Run | Skipped]:
     yield from skipped
-    while plans:
-        plan = plans.pop(0)  # a finished run's items need not stay in memory
-        with show_progress(plan.manifest.benchmark, shown=shown) as progress:
-            result = carry_out(plan, progress)
-        yield result
+    with disconnecting():
+        while plans:
+            plan = plans.pop(0)  # a finished run's items need not stay in memory
+            with show_progress(plan.manifest.benchmark, shown=shown) as progress:
+                result = carry_out(plan, progress)
+            yield result
 
 
 def score(
@@ -155,13 +162,13 @@ def score(
     """
     if file is not None and not isinstance(target, Run):
         settings = _options(options, _FILE_OPTIONS, "scoring a file")
-        with show_progress(str(file), shown=settings.progress) as progress:
+        with disconnecting(), show_progress(str(file), shown=settings.progress) as progress:
             return score_file(target, Path(file), reply_key, settings, progress)
     folder = target.folder if isinstance(target, Run) else target
     if file is not None or reply_key is not None or not isinstance(folder, str | Path):
         raise InputError("Give either a run alone, or a benchmark and a file of replies.")
     settings = _options(options, _RESCORING_OPTIONS, "scoring a run again")
-    with show_progress(str(folder), shown=settings.progress) as progress:
+    with disconnecting(), show_progress(str(folder), shown=settings.progress) as progress:
         return score_again(Path(folder), settings, progress)
 
 
@@ -187,6 +194,49 @@ def compare(
     return Comparison(
         sources, published=published, benchmark=benchmark, where=filters, by=by, metric=metric, rule=rule
     )
+
+
+def listen(
+    runs: Iterable[Run | Skipped | PathLike] | Run | PathLike,
+    *,
+    items: int | None = None,
+    seed: int | None = None,
+    out: PathLike | None = None,
+    build: bool = True,
+) -> "ListeningTest":
+    """The blind MUSHRA test of these codec runs, built unless it exists; or the test in a given folder.
+
+    It has `items` clips (10), chosen with `seed` (0), and is kept in `out` (beside the runs).
+    """
+    from earmark.web.listening import find_or_build
+
+    sources = list(runs) if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
+    return find_or_build(sources, items=items, seed=seed, out=None if out is None else Path(out), build=build)
+
+
+def view(
+    runs: Iterable[Run | Skipped | PathLike] | Run | PathLike,
+    *,
+    html: PathLike | None = None,
+    with_audio: bool = False,
+    port: int = 0,
+    browser: bool = True,
+) -> None:
+    """Show runs on a local page until interrupted, or write that page into the one file `html`.
+
+    A folder stands for its runs. The file holds audio and video only `with_audio`.
+    """
+    from earmark.web.viewer.results import Results
+    from earmark.web.viewer.routes import viewer_server
+    from earmark.web.viewer.single_file import write_single_file
+
+    if with_audio and html is None:
+        raise InputError("--with-audio goes with --html FILE. The served page always has the audio.")
+    results = Results(runs if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs])
+    if html is None:
+        viewer_server(results, port).serve_until_interrupted("Viewer", open_browser=browser)
+    else:
+        write_single_file(results, Path(html), with_audio=with_audio)
 
 
 def load_run(folder: PathLike) -> Run:

@@ -1,20 +1,26 @@
 """The command line: one module for each command. They import the API only when run, to start quickly."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
 
 import typer
 
-from earmark.cli import audit, codec, compare, export, listing, run, score
+from earmark.cli import audit, codec, compare, export, listen, listing, run, score, view
 from earmark.version import VERSION
+
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command("run", no_args_is_help=True)(run.run)
 app.command("score", no_args_is_help=True)(score.score)
 app.command("compare", no_args_is_help=True)(compare.compare)
+app.command("view", no_args_is_help=True)(view.view)
 app.command("audit", no_args_is_help=True)(audit.audit)
 app.command("codec", no_args_is_help=True)(codec.codec)
+app.command("listen", no_args_is_help=True)(listen.listen)
 app.command("export", no_args_is_help=True)(export.export)
 app.command("list")(listing.list_names)
 
@@ -35,6 +41,9 @@ def _earmark(
 
 
 def main() -> None:
+    # Imports and items live to the end, so by default the collector walks them again and again for nothing.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a group's name may be outside the locale's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="earmark")

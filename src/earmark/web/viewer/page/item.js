@@ -1,0 +1,67 @@
+// One item: what was asked, and what each run got, replied and scored.
+
+import { html, notices, unique } from "./dom.js";
+import { figure, nameOf } from "./figures.js";
+import { badge } from "./outcomes.js";
+import { player } from "./player.js";
+
+export function itemView(board, item) {
+  const same = (part) => unique(item.columns.map((column) => JSON.stringify(column[part]))).length === 1;
+  const shared = { media: same("media") && !item.original, prompt: same("prompt") };
+  const [first] = item.columns;
+  const absent = item.absent.length ? [`Not in ${item.absent.join(", ")}, or different there under the same id.`] : [];
+  const original = item.original && html("section", { class: "card" }, html("div", { class: "card-head" }, html("h3", {}, "Original")), item.original.map(player));
+  return [
+    html("div", { class: "tags" }, html("code", {}, item.id), Object.entries(item.tags).map(([tag, value]) => html("span", {}, html("span", { class: "muted" }, `${tag} `), value))),
+    item.question && html("h2", { dir: "auto" }, item.question),
+    gold(item),
+    shared.media && first.media.map(player),
+    shared.prompt && prompt(first.prompt),
+    notices(absent),
+    html("div", { class: "columns" }, original, item.columns.map((column) => columnCard(board, column, shared))),
+  ];
+}
+
+function gold({ choices, references }) {
+  const right = (choice) => references.includes(choice);
+  const others = references.filter((reference) => !choices.includes(reference));
+  return [
+    choices.length > 0 &&
+      html("ol", { class: "choices" }, choices.map((choice) => html("li", { class: right(choice) && "right", dir: "auto" }, choice, right(choice) && " ✓"))),
+    others.map((reference) => passage("Reference", reference)),
+  ];
+}
+
+const passage = (heading, content) =>
+  html("div", { class: "passage" }, html("h4", {}, heading), html("p", { dir: "auto" }, content || html("i", { class: "muted" }, "empty")));
+
+const prompt = (content) => content && html("details", {}, html("summary", {}, "Prompt"), html("pre", { dir: "auto" }, content)) || null;
+
+function columnCard(board, column, shared) {
+  return html(
+    "section",
+    { class: "card", "aria-label": column.label },
+    html("div", { class: "card-head" }, html("h3", {}, column.label), badge(board, column.outcome)),
+    !shared.media && column.media.map(player),
+    !shared.prompt && prompt(column.prompt),
+    column.texts.map((text) => passage(...text)),
+    marksTable(board, column.marks),
+  );
+}
+
+function marksTable(board, marks) {
+  const manyMetrics = unique(marks.map((mark) => mark.metric)).length > 1;
+  const row = ({ metric, rule, judge, state, read, value }) => {
+    const notation = board.metrics[metric];
+    const isVerdict = metric === board.metric && notation.binary;
+    const title = manyMetrics ? [nameOf(metric), rule !== "careful" && rule, judge] : [rule, judge];
+    return html(
+      "tr",
+      {},
+      html("th", {}, title.filter(Boolean).join(", ")),
+      html("td", { class: "read", dir: "auto" }, html("div", {}, read ?? (state !== "scored" && html("i", { class: "muted" }, state)))),
+      html("td", {}, isVerdict ? badge(board, [state, value], { brief: true }) : figure(notation, value)),
+    );
+  };
+  return html("table", { class: "marks" }, marks.map(row));
+}

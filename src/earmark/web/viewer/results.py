@@ -1,0 +1,23 @@
+"""The runs that the user named, ready to be served or written into one file."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from earmark.errors import InputError
+from earmark.report.comparison.contest import Contest
+from earmark.report.comparison.gathering import RunSource, by_benchmark, gather
+from earmark.web.viewer.board import Board
+from earmark.web.viewer.overview import describe_boards
+from earmark.web.viewer.playback import Library
+
+PAGE = Path(__file__).with_name("page")
+
+
+class Results:
+    def __init__(self, sources: Iterable[RunSource]) -> None:
+        runs, flags = gather(sources, None, {}, keep_unscored=True)
+        if not runs:
+            raise InputError("Name some runs, or the folder that holds them.")
+        self.boards = [Board(Contest(rivals, {}, None, None)) for rivals in by_benchmark(runs)]
+        self.overview = describe_boards(self.boards, flags)
+        self.library = Library()

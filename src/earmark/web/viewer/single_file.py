@@ -1,0 +1,80 @@
+"""The page, its scripts and its data as one HTML file that opens from disk."""
+
+import hashlib
+import re
+from base64 import b64encode
+from collections.abc import Iterator
+from pathlib import Path
+
+from earmark.errors import InputError
+from earmark.runs.formats import to_json
+from earmark.web.server import STATIC
+from earmark.web.viewer.details import describe_item
+from earmark.web.viewer.results import PAGE, Results
+
+_LINKED_FILES = re.compile(r"<!-- files -->.*<!-- /files -->", re.DOTALL)
+
+
+def write_single_file(results: Results, path: Path, *, with_audio: bool) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--html: name a file that ends in .html, not {path}.")
+    before, after = _LINKED_FILES.split((PAGE / "index.html").read_text("utf-8"))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("w", encoding="utf-8", newline="") as file:  # the policy's hashes cover line ends
+            file.write(before + _styles_and_scripts())
+            file.writelines(_data_block(*block) for block in _data(results, with_audio))
+            file.write(after)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another --html.") from error
+
+
+def _styles_and_scripts() -> str:
+    styles = "".join(path.read_text("utf-8") for path in (STATIC / "base.css", PAGE / "viewer.css"))
+    # A module in a data: URL has no folder, so its neighbours are found through an import map.
+    modules = {
+        f"page/{path.name}": _data_url(
+            path.read_bytes().replace(b'from "./', b'from "page/'), "text/javascript"
+        )
+        for path in sorted(PAGE.glob("*.js"))
+    }
+    import_map = to_json({"imports": modules}).decode()
+    start = 'import "page/app.js";'
+    policy = (
+        f"default-src 'none'; script-src data: {_hash(import_map)} {_hash(start)}; style-src {_hash(styles)}; "
+        "img-src data:; media-src data:; connect-src data:; base-uri 'none'; form-action 'none'"
+    )
+    return (
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n<style>{styles}</style>\n'
+        f'<script type="importmap">{import_map}</script>\n<script type="module">{start}</script>\n'
+    )
+
+
+def _data(results: Results, with_audio: bool) -> Iterator[tuple[str, object]]:
+    """Each block is named after the server's address for it, and is parsed only when the page needs it."""
+    library = results.library
+    yield "overview", results.overview
+    for number, board in enumerate(results.boards):
+        yield f"boards/{number}/items", board.index()
+        yield f"boards/{number}/searchable", board.searchable
+        yield (
+            f"boards/{number}/details",
+            [describe_item(board, row, library) for row in range(len(board.rows))],
+        )
+    for key in library.playables if with_audio else ():
+        made = library.render(key)
+        about = {"url": _data_url(made.data, made.content_type), "rate_hz": made.rate_hz}
+        yield f"media/{key}/about", {"problem": made.problem} if made.problem else about
+
+
+def _data_block(name: str, value: object) -> str:
+    text = to_json(value).decode().replace("<", "\\u003c")  # or a reply could close the element
+    return f'<script type="application/json" id="{name}">{text}</script>\n'
+
+
+def _data_url(data: bytes, content_type: str) -> str:
+    return f"data:{content_type};base64,{b64encode(data).decode()}"
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

@@ -1,0 +1,82 @@
+"""From an item's records back to the very media that a model or codec got."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any
+
+from earmark.benchmarks.audiocodecbench.layout import RECONSTRUCT
+from earmark.runs.jobs import DERIVE, TRANSCRIPT
+from earmark.runs.marking import answer_record
+from earmark.runs.products import MediaShelf
+from earmark.runs.store import StoredRun
+from earmark.runs.variants import ROTATED, picture_of, sound_of, with_media
+from earmark.types import ORIGINAL, Clip, Item
+from earmark.web.viewer.playback import Playable
+
+_MEDIA_OF_CONTROL = {"no-video": "audio", "no-audio": "video"}
+
+
+def codec_input(run: StoredRun, item: Item) -> Iterator[Playable]:
+    record = answer_record(run, item, stage=RECONSTRUCT)
+    source_hash = record.media[0].get("hash") if record and record.media else None
+    yield Playable(item.clips[0], _name(item.clips[0]), source_hash=source_hash)
+
+
+def codec_output(run: StoredRun, item: Item) -> Iterator[Playable]:
+    if (record := answer_record(run, item, stage=RECONSTRUCT)) and record.reply:
+        yield Playable(MediaShelf().clip(record), "As the decoder gave it", derived=True)
+
+
+def model_input(run: StoredRun, item: Item, variant: str) -> Iterator[Playable]:
+    variant = ORIGINAL if variant == ROTATED else variant
+    media: Any = _MEDIA_OF_CONTROL.get(variant, run.manifest.settings.get("media", "both"))
+    answer = answer_record(run, item, variant)
+    sent = iter(answer.media if answer else ())
+    sounds = 0
+    for clip in (part for part in with_media(item.parts, media) if isinstance(part, Clip)):
+        name, derived, transcript = _name(clip), None, None
+        if clip.kind != "silent_video":
+            sounds += 1
+            derived = answer_record(run, item, variant, f"{DERIVE}/{sounds}")
+            transcript = answer_record(run, item, variant, f"{TRANSCRIPT}/{sounds}")
+        if derived is not None:
+            if derived.reply is None:  # nothing was made, so nothing was sent
+                continue
+            clip, name = MediaShelf().clip(derived, clip.kind), f"{name}, {variant}"
+        if transcript is None:
+            yield from _as_sent(clip, name, next(sent, {}), derived is not None)
+            continue
+        if clip.kind == "video":
+            yield from _as_sent(picture_of(clip), name, next(sent, {}), derived is not None)
+        yield from _as_sent(sound_of(clip), name, next(iter(transcript.media), {}), derived is not None)
+
+
+def _as_sent(clip: Clip, name: str, sent: Mapping[str, Any], derived: bool) -> Iterator[Playable]:
+    if not sent:
+        yield Playable(clip, f"{name} (the run has no record of sending it)", derived=derived)
+        return
+    source_hash, frames = sent.get("hash"), len(sent.get("frame_times_s", ()))
+    if frames:
+        caption = f"{name}, the {frames} frames that were sent"
+        yield Playable(clip, caption, derived=derived, source_hash=source_hash, frames=frames)
+        if "audio" not in sent["modalities"]:
+            return
+        clip = replace(clip, kind="audio")
+    heard_s = None
+    if "cut_from_s" in sent:
+        heard_s = sent.get("heard_s", sent["duration_s"])
+        name += f", sound cut from {sent['cut_from_s']:g} s to {heard_s:g} s at the model's limit"
+    yield Playable(
+        clip, name, derived=derived, source_hash=source_hash, rate_hz=sent.get("rate_hz"), heard_s=heard_s
+    )
+
+
+def _name(clip: Clip) -> str:
+    """Without its folders, which a shared page should not give away."""
+    name = PurePath(clip.path if clip.row is not None else clip.member or clip.path).name
+    if clip.row is not None:
+        name += f", row {clip.row + 1}"
+    if clip.start_s or clip.end_s is not None:
+        name += f", {clip.start_s or 0:g} s to " + ("the end" if clip.end_s is None else f"{clip.end_s:g} s")
+    return name
