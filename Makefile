@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 
 demo: $(VENV)/.has-local
 	$(BIN)/earmark run starter --model hf:openai/whisper-base+hf:google/flan-t5-base
-	@echo "(First run: source $(BIN)/activate)"
+	@echo "To put earmark on your PATH first: source $(BIN)/activate"
 
 test: $(VENV)/.has-dev
 	$(BIN)/pytest -n auto --dist worksteal

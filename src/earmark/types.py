@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 
 from earmark.digest import digest
@@ -194,6 +195,14 @@ class Reply:
     `reasoning_tokens`."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """Anything else worth keeping, as JSON values."""
+
+    @property
+    def is_valid(self) -> bool:
+        counts = self.usage.values() if isinstance(self.usage, Mapping) else [None]
+        texts = isinstance(self.text, str) and self.finish in ("stop", "length", "refused")
+        return (
+            texts and isinstance(self.details, Mapping) and all(isinstance(count, Real) for count in counts)
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -52,7 +52,7 @@ def test_editing_a_file_that_the_model_imports_makes_a_new_run(here):
         ("model = 3", "", 2, "is not a model"),
         ("\nimport not_installed", "", 1, "No module named 'not_installed' (model.py, line 2)"),
         ("import sys\ndef model(request): sys.exit('no weights')", "", 1, "no weights"),
-        ("def model(request): return 2", "", 1, "returned a int"),
+        ("def model(request): return 2", "", 1, "returned the type int"),
     ],
 )
 def test_a_faulty_model_file_gets_a_message_not_a_traceback(here, source, options, status, message):

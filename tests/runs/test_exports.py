@@ -1,6 +1,10 @@
 import csv
 
+import pytest
+
 import earmark
+from tests.support.air_bench import write_air_bench
+from tests.support.av_speakerbench import write_snapshot
 from tests.support.cli import earmark_cli
 from tests.support.tables import clip_number, pitch_table, read_rows
 
@@ -40,3 +44,26 @@ def test_an_export_cannot_overwrite_a_run_or_take_another_benchmarks_format(here
     folder = stored_run(here)[1].folder
     assert earmark_cli("export", folder, "--format", "jsonl", "--to", folder / "items.jsonl").status == 2
     assert "Use one of: jsonl, csv" in earmark_cli("export", folder, "--format", "mmau", "--to", "x").stderr
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "format", "write"),
+    [
+        ("air-bench/foundation", "air-bench", write_air_bench),
+        ("av-speakerbench", "av-speakerbench", write_snapshot),
+        ("starter", "jsonl", lambda folder: None),
+        ("starter", "csv", lambda folder: None),
+    ],
+)
+def test_failed_and_refused_items_stay_so_when_an_export_is_scored(here, benchmark, format, write):
+    outcomes = iter([lambda: 1 / 0, lambda: earmark.Reply("No.", "refused")])
+    data = write(here / "data")
+
+    def model(request):
+        return next(outcomes, lambda: "A")()
+
+    model.accepts = earmark.Accepts(frames=1)
+    run = earmark.run(benchmark, model, data=data)
+    again = earmark.score(benchmark, run.export(format, "exported.txt"), data=data)
+    assert (again.counts.failed, again.counts.refused) == (1, 1)
+    assert again.score() == run.score()

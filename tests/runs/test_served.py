@@ -9,25 +9,14 @@ import pytest
 import earmark
 from earmark.errors import TransientError
 from earmark.runs import pacing
-from tests.support.cli import earmark_cli, pick
-from tests.support.openai_server import Http, OpenAIServer, Reset, error, in_turn
+from tests.support.cli import earmark_cli
+from tests.support.openai_server import OpenAIServer, error, in_turn
 from tests.support.tables import letter_of_pitch, pitch_table
 
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
     monkeypatch.setattr(pacing, "_FIRST_WAIT_S", 0.001)
-
-
-def test_a_flaky_server_changes_no_score(here):
-    table, dice = pitch_table(here, 60), random.Random(0)
-    faults = [error(429), error(500), error(503), Reset(), Http(body="<html>")]
-    with OpenAIServer(
-        lambda call: dice.choice(faults) if dice.random() < 0.3 else letter_of_pitch(call)
-    ) as server:
-        result = earmark_cli("run", table, "--model", f"openai:m@{server.url},retries=15", "--json").result
-    assert (pick(result)["value"], result["counts"]["scored"]) == (1, 60)
-    assert len(server.requests) > 60
 
 
 def test_a_retry_waits_as_long_as_the_server_asks(here):

@@ -9,6 +9,9 @@ from earmark.scoring.rules import Answer, ReviewStage, Rule
 from earmark.scoring.tally import Grouping
 from earmark.types import Asked, Decoding, Item, Reply
 
+STATE_KEY = "earmark_state"
+"""Added to the exported rows of failed and refused items, which no benchmark's own format can express."""
+
 
 class ManualStepError(InputError):
     """The data needs a step that only the user can take. In a suite, the other benchmarks still run."""
@@ -66,6 +69,8 @@ class SavedReplies:
     """Empty for a file that holds only a judge's marks."""
     verdicts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """A judge's texts, by item id and then by the name of the question."""
+    states: Mapping[str, str] = field(default_factory=dict)
+    """By item id, what the file says under `STATE_KEY`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +86,12 @@ class Answered:
     def text(self) -> str:
         """The reply as it is scored: empty if the item failed or the service refused."""
         return "" if self.reply is None or self.reply.finish == "refused" else self.reply.text
+
+    @property
+    def state_field(self) -> dict[str, str]:
+        if self.reply is None:
+            return {STATE_KEY: "failed"}
+        return {STATE_KEY: "refused"} if self.reply.finish == "refused" else {}
 
 
 @dataclass(frozen=True, slots=True)

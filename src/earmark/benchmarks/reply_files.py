@@ -49,6 +49,7 @@ def read_replies_by_id(path: Path, reply_key: str | None, dataset: Dataset) -> S
     (id_key,) = table.require("id")
     key, note = choose_reply_key(table, reply_key, ("reply", "response", "prediction"))
     ids, replies = {item.id for item in dataset.items}, dict[str, str | None]()
+    states: dict[str, str] = {}
     for row in table.rows:
         item_id = cell_text(row.cells.get(id_key))
         if item_id not in ids:
@@ -58,4 +59,7 @@ def read_replies_by_id(path: Path, reply_key: str | None, dataset: Dataset) -> S
         if item_id in replies:
             raise InputError(f'{row.place}: a second reply for "{item_id}". Keep one.')
         replies[item_id] = reply_in(row, key)
-    return SavedReplies(Dataset(dataset.items, dataset.revision, [*dataset.notes, note]), replies, key)
+        states[item_id] = row.text("state") if table.find("finish") else ""  # as `earmark export` writes
+    return SavedReplies(
+        Dataset(dataset.items, dataset.revision, [*dataset.notes, note]), replies, key, states=states
+    )

@@ -21,4 +21,4 @@ def export(
         stored.export(format, to)
         warn(f"Wrote {stored.counts.items:,} items to {to}.")
         if stored.counts.failed and format not in ("jsonl", "csv"):
-            warn(f"{stored.counts.failed:,} of them failed, and are written with no reply.")
+            warn(f"{stored.counts.failed:,} of them failed, and are marked so under earmark_state.")

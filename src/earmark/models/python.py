@@ -5,12 +5,13 @@ import inspect
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from importlib.metadata import EntryPoint
 from pathlib import Path
 from typing import Any
 
 from earmark.errors import EarmarkError, InputError, ItemError, StoppedError
-from earmark.models.user_code import describe_exception, import_file, source_digest
+from earmark.models.user_code import describe_exception, import_file, make_by, source_digest
 from earmark.spec import Spec
 from earmark.types import Accepts, Model, Reply, Request
 
@@ -135,7 +136,7 @@ def construct(spec: Spec, factory: Callable[..., Any], /, *arguments: str, **opt
     except TypeError as error:
         raise InputError(f"{spec}: its options do not fit {factory.__name__}: {error}.") from None
     with stop_on_error(f"{spec} did not load"):
-        return factory(*arguments, **options)
+        return make_by(partial(factory, *arguments, **options))
 
 
 def name_of(target: Any) -> str:
@@ -144,11 +145,17 @@ def name_of(target: Any) -> str:
 
 
 def _as_reply(returned: object) -> Reply:
-    if isinstance(returned, Reply) and isinstance(returned.text, str):
+    if isinstance(returned, Reply):
+        if not returned.is_valid:
+            raise StoppedError(
+                "A Reply needs text, a finish of stop, length or refused, and numbers in usage."
+            )
         return returned
     if returned is None or isinstance(returned, str):
         return Reply(returned or "")
-    raise StoppedError(f"The model returned a {type(returned).__name__}. Return text, or an earmark.Reply.")
+    raise StoppedError(
+        f"The model returned the type {type(returned).__name__}. Return text, or an earmark.Reply."
+    )
 
 
 @contextmanager

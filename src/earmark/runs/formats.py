@@ -14,6 +14,19 @@ from earmark.types import Clip, Item, Record, Reply
 
 FORMAT_VERSION = 1
 
+_RECORD_FIELDS = {
+    **dict.fromkeys(("item", "variant", "stage", "basis", "request", "prompt", "error"), str),
+    "media": list,
+    "reply": dict,
+    "latency_s": int | float,
+}
+_REPLY_FIELDS = {"text": str, "finish": str, "usage": dict, "details": dict}
+_ITEM_FIELDS = {
+    **dict.fromkeys(("id", "cluster", "language"), str),
+    **dict.fromkeys(("parts", "choices", "references"), list),
+    **dict.fromkeys(("tags", "source"), dict),
+}
+
 
 @dataclass(kw_only=True)
 class Manifest:
@@ -56,10 +69,10 @@ def item_line(item: Item) -> bytes:
 
 
 def parse_item(line: bytes) -> Item:
-    stored = orjson.loads(line)
+    stored = _checked(orjson.loads(line), _ITEM_FIELDS)
     return Item(
         **{
-            **_known(Item, stored),
+            **stored,
             "parts": tuple(part if isinstance(part, str) else _parse_clip(part) for part in stored["parts"]),
             "choices": tuple(stored.get("choices", ())),
             "references": tuple(stored.get("references", ())),
@@ -77,15 +90,26 @@ def record_line(record: Record) -> bytes:
 def parse_record(line: bytes) -> Record:
     """Raises ValueError for a line that is no whole record."""
     try:
-        stored = _known(Record, orjson.loads(line))
-        reply = Reply(**_known(Reply, stored["reply"])) if "reply" in stored else None
-        record = Record(**{**stored, "reply": reply, "media": tuple(map(dict, stored.get("media", ())))})
-    except (TypeError, AttributeError) as error:
+        stored = _checked(orjson.loads(line), _RECORD_FIELDS)
+        reply = Reply(**_checked(stored["reply"], _REPLY_FIELDS)) if "reply" in stored else None
+        record = Record(**{**stored, "reply": reply, "media": tuple(stored.get("media", ()))})
+    except TypeError as error:
         raise ValueError(str(error)) from error
-    texts = (record.item, record.variant, record.stage, record.basis, reply.text if reply else record.error)
-    if not all(isinstance(text, str) for text in texts):
-        raise ValueError("a field is missing or is not text")
+    has_outcome = reply.is_valid if reply else record.error is not None
+    if not has_outcome or not all(isinstance(sent, dict) for sent in record.media):
+        raise ValueError("it holds neither a reply nor an error")
     return record
+
+
+def _checked(stored: object, kinds: Mapping[str, Any]) -> dict[str, Any]:
+    """The known fields of an object. Raises TypeError if one is of another kind."""
+    if not isinstance(stored, dict):
+        raise TypeError("it is not a JSON object")
+    known = {name: value for name, value in stored.items() if name in kinds}
+    for name, value in known.items():
+        if not isinstance(value, kinds[name]):
+            raise TypeError(f"{name} is of the wrong kind")
+    return known
 
 
 def to_json(value: Any, option: int = 0) -> bytes:

@@ -16,7 +16,7 @@ _FEWEST_FOR_SAME_REPLY = 5
 _FEW_CLUSTERS = 10
 _LARGE_RULE_GAP = 0.03
 _FLAG_NOTES = {
-    "truncated": "{} cut off by the token limit; add max_tokens=N to the SPEC to raise it.",
+    "truncated": "{} reached the token limit, and counted as far as it got; max_tokens=N raises it.",
     "audio_cut": "{} with audio cut at the model's limit; long_audio=fail leaves such items out.",
     "no_sound": "{} with a video that has no sound track, so only pictures were sent.",
 }

@@ -74,7 +74,10 @@ def score_file(
         _require_replies(saved.reply_key, path)
     Budget(options.max_cost).check_prices(reviewer.system for reviewer in reviewers)
     manifest = describe_run(selection, _describe_file(path, saved), {}, reviewers, options)
-    if missing := sum(saved.replies.get(item.id) is None for item in selection.items):
+    if missing := sum(
+        saved.replies.get(item.id) is None and saved.states.get(item.id) not in ("failed", "refused")
+        for item in selection.items
+    ):
         manifest.notes.append(f"The file has no reply for {missing:,} of the items; they count as unparsed.")
     if saved.verdicts:
         questions = sorted({question for texts in saved.verdicts.values() for question in texts})
@@ -113,8 +116,12 @@ def _describe_file(path: Path, saved: SavedReplies) -> dict[str, object]:
 
 def _record_replies(writer: RunWriter, items: Sequence[Item], saved: SavedReplies) -> None:
     for item in items:
-        reply = Reply(saved.replies.get(item.id) or "")
-        writer.append(Record(item.id, ORIGINAL, ANSWER, item.fingerprint, reply=reply))
+        state, key = saved.states.get(item.id), (item.id, ORIGINAL, ANSWER, item.fingerprint)
+        reply = Reply(saved.replies.get(item.id) or "", "refused" if state == "refused" else "stop")
+        if state == "failed" and not reply.text:
+            writer.append(Record(*key, error="it failed in the run that the file was exported from"))
+        else:
+            writer.append(Record(*key, reply=reply))
 
 
 def _record_verdicts(writer: RunWriter, review: Review, saved: SavedReplies) -> None:

@@ -21,6 +21,11 @@ RecordKey = tuple[str, str, str]
 """Item, variant and stage."""
 
 _SYNC_EVERY_S = 2.0
+_RESTORE = "Run the same command again: it restores the file and keeps the replies."
+
+
+class DamagedRunError(InputError):
+    """A file of a run that its command can write again."""
 
 
 @dataclass
@@ -60,7 +65,7 @@ def read_manifest(folder: Path) -> Manifest:
             )
         return formats.parse_manifest(stored)
     except (ValueError, TypeError, KeyError) as error:
-        raise InputError(f"{path} is damaged ({error}). Delete it and run the same command again.") from error
+        raise DamagedRunError(f"{path} is damaged ({error}). {_RESTORE}") from error
 
 
 def read_items(folder: Path) -> list[Item]:
@@ -69,10 +74,10 @@ def read_items(folder: Path) -> list[Item]:
         with (folder / ITEMS).open("rb") as file:
             items.extend(formats.parse_item(line) for line in file if line.strip())
     except (FileNotFoundError, ValueError, TypeError, KeyError) as error:
-        raise InputError(
-            f"{folder / ITEMS}, line {len(items) + 1} cannot be read ({error}). "
-            "Run the same command again: it restores the file and keeps the replies."
-        ) from error
+        place = f"{folder / ITEMS}, line {len(items) + 1}"
+        raise DamagedRunError(f"{place} cannot be read ({error}). {_RESTORE}") from error
+    if not items:
+        raise DamagedRunError(f"{folder / ITEMS} is empty. {_RESTORE}")
     return items
 
 
@@ -138,7 +143,8 @@ def open_for_writing(
     """Lock the folder and bring its manifest and items up to date. Its records and judges are kept."""
     with _locked(folder):
         if (folder / MANIFEST).exists() and not fresh:
-            _carry_over(read_manifest(folder), manifest)
+            with suppress(DamagedRunError):
+                _carry_over(read_manifest(folder), manifest)
         damaged: list[int] = []
         with _writing(folder):
             (folder / SCORES).unlink(missing_ok=True)

@@ -7,7 +7,6 @@ import orjson
 
 from earmark.benchmarks.air_bench.items import CHOICE_KEYS
 from earmark.benchmarks.benchmark import Answered
-from earmark.types import Item
 
 
 def write_foundation(rows: Sequence[Answered]) -> bytes:
@@ -26,7 +25,7 @@ def _foundation_line(row: Answered) -> bytes:
         **dict(zip_longest(CHOICE_KEYS, item.choices)),
         "answer_gt": item.references[0],
     }
-    return _line(fields, item, row.text)  # a null would crash upstream's scorer
+    return _line(fields, row, row.text)  # a null would crash upstream's scorer
 
 
 def _chat_line(row: Answered) -> bytes:
@@ -37,14 +36,15 @@ def _chat_line(row: Answered) -> bytes:
         "answer_gt": item.references[0],
         "path": item.source["path"],
     }
-    return _line(fields, item, row.text if row.reply else None)  # upstream's judge passes over a null
+    return _line(fields, row, row.text if row.reply else None)  # upstream's judge passes over a null
 
 
-def _line(fields: dict[str, object], item: Item, response: str | None) -> bytes:
+def _line(fields: dict[str, object], row: Answered, response: str | None) -> bytes:
+    item = row.item
     tail = {
         "task_name": item.tags["task"],
         "dataset_name": item.tags["dataset"],
         "response": response,
         "uniq_id": int(item.id) if item.id.isdecimal() else item.id,
     }
-    return orjson.dumps(fields | tail, option=orjson.OPT_APPEND_NEWLINE)
+    return orjson.dumps(fields | tail | row.state_field, option=orjson.OPT_APPEND_NEWLINE)

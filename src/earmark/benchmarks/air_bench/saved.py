@@ -14,7 +14,7 @@ from earmark.benchmarks.air_bench.items import (
     foundation_item,
     in_upstream_layout,
 )
-from earmark.benchmarks.benchmark import Dataset, SavedReplies
+from earmark.benchmarks.benchmark import STATE_KEY, Dataset, SavedReplies
 from earmark.benchmarks.reply_files import choose_reply_key, reply_in
 from earmark.data.tables import Row, Table, read_table
 from earmark.digest import digest
@@ -35,6 +35,7 @@ class _Entry:
     reply: str | None
     order: str | None = None
     verdict: str = ""
+    state: str = ""
 
     def agrees_with(self, other: "_Entry") -> bool:
         return self.item.fingerprint == other.item.fingerprint and self.reply == other.reply
@@ -63,7 +64,10 @@ def _read_results(
     notes = [note]
     if taskless := len(whole.rows) - len(table.rows):
         notes.append(f"Rows without a task_name are not items: {taskless:,} left out.")
-    return _gather([_Entry(row.place, item_of(row), reply_in(row, key)) for row in table.rows], key, notes)
+    entries = [
+        _Entry(row.place, item_of(row), reply_in(row, key), state=row.text(STATE_KEY)) for row in table.rows
+    ]
+    return _gather(entries, key, notes)
 
 
 def _read_judged(table: Table, reply_key: str | None) -> SavedReplies:
@@ -135,7 +139,8 @@ def _gather(entries: Sequence[_Entry], reply_key: str, notes: list[str]) -> Save
         notes.append(f"Repeated rows count once here, unlike in upstream's scripts: {repeats:,} left out.")
     items = [replace(entry.item, id=item_id) for item_id, entry in kept.items()]
     replies = {item_id: entry.reply for item_id, entry in kept.items()}
-    return SavedReplies(Dataset(items, notes=notes), replies, reply_key, verdicts)
+    states = {item_id: entry.state for item_id, entry in kept.items()}
+    return SavedReplies(Dataset(items, notes=notes), replies, reply_key, verdicts, states)
 
 
 def _id_for(entry: _Entry, kept: dict[str, _Entry]) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from earmark.benchmarks.av_speakerbench.official import Trim, official_letter, whole_reply
 from earmark.benchmarks.av_speakerbench.questions import LEVELS, NAME, PROMPT, cells_of, make_item
-from earmark.benchmarks.benchmark import Answered, Dataset, FileFormat, SavedReplies
+from earmark.benchmarks.benchmark import STATE_KEY, Answered, Dataset, FileFormat, SavedReplies
 from earmark.benchmarks.prompts import render
 from earmark.benchmarks.reply_files import choose_reply_key, reply_in
 from earmark.data.tables import read_table, split_label
@@ -59,6 +59,7 @@ def _record(entry: Answered, trim: Trim) -> dict[str, Any]:
         _REPLY_KEY: text,
         "parsed llm answer": letter,
         "matched": bool(letter) and letter == item.source["answer"],
+        **entry.state_field,
     }
 
 
@@ -76,7 +77,7 @@ def _read_records(path: Path, reply_key: str | None) -> SavedReplies:
         raise InputError(f"{path} holds only totals. Give the file of replies, from the folder record/.")
     table.require(_PROMPT_KEY, "answer")
     key, note = choose_reply_key(table, reply_key, (_REPLY_KEY,))
-    items, replies, remarked = [], {}, 0
+    items, replies, states, remarked = [], {}, {}, 0
     for position, row in enumerate(table.rows, 1):
         cell = cells_of(table, row)
         question, choices = _split_prompt(cell(_PROMPT_KEY))
@@ -84,6 +85,7 @@ def _read_records(path: Path, reply_key: str | None) -> SavedReplies:
         item = make_item(item_id, (question,), choices or _BARE_LETTERS, cell)
         items.append(replace(item, source={**item.source, _PROMPT_KEY: cell(_PROMPT_KEY)}))
         replies[item_id] = reply = reply_in(row, key)
+        states[item_id] = row.text(STATE_KEY)
         matches = official_letter(reply or "") == cell("answer")
         remarked += row.cells.get("matched", matches) != matches
     notes = [note]
@@ -91,7 +93,7 @@ def _read_records(path: Path, reply_key: str | None) -> SavedReplies:
         notes.append(f'The file\'s "matched" differs from the official rule for {remarked:,} of the items.')
     if bare := sum(item.choices == _BARE_LETTERS for item in items):
         notes.append(f"{bare:,} of the prompts list no lettered choices, so only letters are read there.")
-    return SavedReplies(Dataset(items, notes=notes), replies, key)
+    return SavedReplies(Dataset(items, notes=notes), replies, key, states=states)
 
 
 def _split_prompt(prompt: str) -> tuple[str, list[str]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from earmark.benchmarks.benchmark import Answered, Dataset, SavedReplies
+from earmark.benchmarks.benchmark import STATE_KEY, Answered, Dataset, SavedReplies
 from earmark.benchmarks.mmau.items import TAGS, Split, in_json_layout, item_of
 from earmark.benchmarks.mmau.official import as_written, is_skipped
 from earmark.benchmarks.mmau.revisions import revision_of
@@ -26,7 +26,8 @@ def read_predictions(split: Split, path: Path, reply_key: str | None) -> SavedRe
     key, note = choose_reply_key(table, reply_key, (_SCRIPT_KEY, _SUBMISSION_KEY))
     items = [_saved_item(row, split, key) for row in table.rows]
     replies = {item.id: reply_in(row, key) for item, row in zip(items, table.rows, strict=True)}
-    return SavedReplies(Dataset(items, revision_of(items), [note]), replies, key)
+    states = {item.id: row.text(STATE_KEY) for item, row in zip(items, table.rows, strict=True)}
+    return SavedReplies(Dataset(items, revision_of(items), [note]), replies, key, states=states)
 
 
 def _saved_item(row: Row, split: Split, key: str) -> Item:
@@ -50,6 +51,7 @@ def _prediction(row: Answered) -> dict[str, Any]:
         "answer": answer,
         "split": "test-mini",
         **{name: item.tags[name] for name in TAGS if name in item.tags},
+        **row.state_field,
     }
     # Without the key, the script leaves a failed item out, as the run did.
     return fields if row.reply is None or is_skipped(item) else {**fields, _SCRIPT_KEY: row.text}
