@@ -9,6 +9,7 @@ from earmark.errors import InputError
 
 # A comma starts an option only before `name=`, so that paths and URLs may hold commas.
 _OPTION_START = re.compile(r",\s*(?=[A-Za-z_]\w*=)")
+_REPEATABLE = {("openai", "url")}
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -36,6 +37,11 @@ class Spec:
     def text(self, option: str) -> str | None:
         self._declared.add(option)
         return self.options.get(option)
+
+    def texts(self, option: str) -> list[str]:
+        """Each value of an option that may be repeated."""
+        value = self.text(option)
+        return [] if value is None else value.split(f",{option}=")
 
     def choice(self, option: str, allowed: Sequence[str]) -> str | None:
         value = self.text(option)
@@ -89,9 +95,12 @@ def parse_spec(text: str) -> Spec:
     options: dict[str, str] = {}
     for pair in pairs:
         option, _, value = pair.partition("=")
-        if option in options:
+        if option not in options:
+            options[option] = value.strip()
+        elif (scheme, option) in _REPEATABLE:
+            options[option] += f",{option}={value.strip()}"  # as written, so that a stored SPEC parses again
+        else:
             raise InputError(f"{scheme}: the option {option} is given twice. Keep one.")
-        options[option] = value.strip()
     return Spec(scheme, target.strip(), options)
 
 

@@ -51,7 +51,14 @@ class Endpoint:
         return body
 
 
-def read_endpoint(spec: Spec, vendor: Vendor) -> Endpoint:
+def read_endpoints(spec: Spec, vendor: Vendor) -> list[Endpoint]:
+    """One for the URL after @ and one for each `url=` option; with neither, the vendor's."""
+    urls = [*filter(None, [spec.where]), *spec.texts("url")]
+    endpoints = [read_endpoint(spec, vendor, url) for url in urls] or [read_endpoint(spec, vendor)]
+    return list({endpoint.url: endpoint for endpoint in endpoints}.values())
+
+
+def read_endpoint(spec: Spec, vendor: Vendor, url: str | None = None) -> Endpoint:
     if not spec.name:
         raise InputError(f"{spec.scheme}: the model has no name. Write {spec.scheme}:NAME[@URL].")
     if "://" in spec.name:
@@ -59,8 +66,9 @@ def read_endpoint(spec: Spec, vendor: Vendor) -> Endpoint:
     # Not `str(spec)`: a URL that is about to be rejected may hold a password.
     model = f"{spec.scheme}:{spec.name}"
     variable = spec.text("key_env")
-    if spec.where:
-        url = _checked_url(model, spec.where)
+    url = spec.where if url is None else url
+    if url is not None:
+        url = _checked_url(model, url)
     else:
         url = _vendor_url(model, vendor)
         variable = variable or _vendor_key_variable(model, vendor)
@@ -85,7 +93,9 @@ def _checked_url(model: str, url: str) -> str:
     except ValueError:
         usable = False
     if not usable or re.search(r"\s", url):
-        raise InputError(f"{model}: what follows @ must be a base URL, such as http://localhost:8000/v1.")
+        raise InputError(
+            f"{model}: what follows @ or url= must be a base URL, such as http://localhost:8000/v1."
+        )
     return url.rstrip("/")
 
 

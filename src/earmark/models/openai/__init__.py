@@ -1,6 +1,7 @@
 """`openai:NAME[@URL]`: OpenAI, or any server that speaks its protocol."""
 
-from earmark.models.hosted.endpoint import Vendor, read_endpoint
+from earmark.models.hosted.endpoint import Endpoint, Vendor, read_endpoints
+from earmark.models.hosted.replicas import Replicas
 from earmark.models.openai.chat import ChatModel
 from earmark.models.openai.transcription import TranscriptionModel
 from earmark.spec import Spec
@@ -10,7 +11,11 @@ _OPENAI = Vendor("https://api.openai.com/v1", ("OPENAI_API_KEY",), "OPENAI_BASE_
 
 
 def build(spec: Spec) -> ServedModel:
-    endpoint = read_endpoint(spec, _OPENAI)
+    models = [_model_at(endpoint, spec) for endpoint in read_endpoints(spec, _OPENAI)]
+    return models[0] if len(models) == 1 else Replicas(f"{spec.scheme}:{spec.name}", models)
+
+
+def _model_at(endpoint: Endpoint, spec: Spec) -> ServedModel:
     if spec.choice("api", ("chat", "transcribe")) == "transcribe":
         return TranscriptionModel(spec.name, endpoint)
     return ChatModel(spec, endpoint)
