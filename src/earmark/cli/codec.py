@@ -49,6 +49,10 @@ def codec(
     concurrency: Annotated[
         int | None, typer.Option(metavar="N", help="Clips measured at once.  [default: one a core]")
     ] = None,
+    ray: common.Ray = None,
+    ray_workers: common.RayWorkers = None,
+    ray_cpus: common.RayCpus = None,
+    ray_gpus: common.RayGpus = None,
     allow_failed: common.AllowFailed = 0,
     fresh: common.Fresh = False,
     seed: common.Seed = None,
@@ -71,6 +75,10 @@ def codec(
             normaliser=normaliser,
             gap=gap,
             concurrency=concurrency,
+            ray=ray,
+            ray_workers=ray_workers,
+            ray_cpus=ray_cpus,
+            ray_gpus=ray_gpus,
             allow_failed=allow_failed,
             fresh=fresh,
             seed=seed,

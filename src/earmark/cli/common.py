@@ -31,6 +31,17 @@ Gap = Annotated[list[str] | None, typer.Option(metavar="TAG", help="Test a tag's
 Concurrency = Annotated[
     int | None, typer.Option(metavar="N", help="Most requests in flight.  [default: adapts, up to 32]")
 ]
+Ray = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS|local", help="Spread local models and codecs over a Ray cluster."),
+]
+RayWorkers = Annotated[
+    int | None, typer.Option(metavar="N", help="Ray workers.  [default: one a GPU, or as many as fit]")
+]
+RayCpus = Annotated[int | None, typer.Option(metavar="N", help="CPUs for each worker.  [default: up to 4]")]
+RayGpus = Annotated[
+    float | None, typer.Option(metavar="X", help="GPUs for each worker.  [default: 1, if there are any]")
+]
 AllowFailed = Annotated[int, typer.Option(metavar="N", help="Failed items that still give exit status 0.")]
 Prompt = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own prompt template.")]
 Media = Annotated[

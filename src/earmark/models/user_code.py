@@ -3,19 +3,25 @@
 import ast
 import sys
 import traceback
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 
 from earmark.digest import digest, digest_file
 
 _PACKAGE = Path(__file__).parents[1]
+_MODULE_PREFIX = "earmark_user_"
+
+_recipes: dict[int, Callable[[], object]] = {}  # by id, since a user's object need not be hashable
 
 
 def import_file(path: Path) -> ModuleType:
     """Run the file as a module that can import its neighbours, as `python FILE.py` could."""
     if str(path.parent) not in sys.path:
         sys.path.insert(0, str(path.parent))
-    module = ModuleType(f"earmark_user_{digest(str(path))[:8]}")
+    module = ModuleType(f"{_MODULE_PREFIX}{digest(str(path))[:8]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     # Compiled from source: cached bytecode can be stale after a quick edit, and the fingerprint would lie.
@@ -23,14 +29,37 @@ def import_file(path: Path) -> ModuleType:
     return module
 
 
+def imported_programs() -> dict[str, Path]:
+    """By module name, each file that `import_file` has run."""
+    modules = sys.modules.copy().items()
+    return {name: Path(module.__file__ or "") for name, module in modules if name.startswith(_MODULE_PREFIX)}
+
+
+def make_by(recipe: Callable[[], object]) -> object:
+    """Make an object and remember how, so that another machine can make its own."""
+    made = recipe()
+    with suppress(TypeError):  # it takes no weak reference
+        weakref.finalize(made, _recipes.pop, id(made), None)
+        _recipes[id(made)] = recipe
+    return made
+
+
+def recipe_of(made: object) -> Callable[[], object] | None:
+    return _recipes.get(id(made))
+
+
 def source_digest(path: Path) -> str:
-    """A hash of the file and of the files beside it that it imports, however indirectly."""
+    return digest([digest_file(file) for file in sorted(source_files(path))])
+
+
+def source_files(path: Path) -> set[Path]:
+    """The file, and the files beside it that it imports, however indirectly."""
     found, waiting = {path}, [path]
     while waiting:
         new = _imported_files(waiting.pop(), path.parent) - found
         found |= new
         waiting += new
-    return digest([digest_file(file) for file in sorted(found)])
+    return found
 
 
 def _imported_files(file: Path, root: Path) -> set[Path]:

@@ -1,10 +1,12 @@
 """Feeding a local model: clips are decoded ahead of it, and batches hold clips of like length."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -21,37 +23,77 @@ _MOST_BYTES_WAITING = 256 << 20
 def run_batched(
     model: LocalModel, stage: Stage, jobs: Sequence[Job], on_load: Callable[[Mapping[str, Any]], None]
 ) -> None:
-    feeder, loaded = _Feeder(model, stage), False
+    batches, loaded = Batches(stage), False
     try:
-        with closing(_prepare_ahead(stage, jobs, ahead=max(4, 2 * feeder.batch_size))) as prepared:
-            for window in _windows(stage, prepared, feeder.batch_size):
+        with closing(windows_of(stage, jobs)) as windows:
+            for window in windows:
                 if stage.halted:
                     break
                 if not loaded:
                     on_load(model.load())
                     loaded = True
-                feeder.feed(window)
+                batches.add(window)
+                while batch := batches.take():
+                    batches.settle(batch, attempt(model, [ready.request for ready in batch]))
     finally:
         model.unload()
 
 
-class _Feeder:
-    def __init__(self, model: LocalModel, stage: Stage) -> None:
-        self._model = model
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    outcome: Sequence[Reply] | ItemError
+    duration_s: float
+
+
+def attempt(model: LocalModel, requests: Sequence[Request]) -> Attempt:
+    started = time.perf_counter()
+    outcome: Sequence[Reply] | ItemError
+    try:
+        outcome = model.generate(requests)
+    except ItemError as error:
+        outcome = type(error)(str(error))  # the original's traceback would keep the batch's tensors alive
+    except EarmarkError:
+        raise
+    except Exception as error:
+        outcome = ItemError(f"{type(error).__name__}: {error}")
+    return Attempt(outcome, time.perf_counter() - started)
+
+
+class Batches:
+    """The requests that wait for the model, wherever it runs. A stage that has halted gives out none."""
+
+    def __init__(self, stage: Stage) -> None:
         self._stage = stage
-        self.batch_size = max(1, stage.system.accepts.batch_size)
+        self._size = _batch_size(stage)
+        self._groups: deque[Sequence[Ready]] = deque()
 
-    def feed(self, window: list[Ready]) -> None:
+    def __len__(self) -> int:
+        return 0 if self._stage.halted else sum(math.ceil(len(group) / self._size) for group in self._groups)
+
+    def add(self, window: Sequence[Ready]) -> None:
         # Longest first: little is padded, and a batch that is too large shows at once.
-        waiting = deque(sorted(window, key=lambda ready: _length(ready.request), reverse=True))
-        while waiting and not self._stage.halted:
-            self._generate([waiting.popleft() for _ in range(min(self.batch_size, len(waiting)))])
+        self._groups.append(sorted(window, key=lambda ready: _length(ready.request), reverse=True))
 
-    def _generate(self, batch: Sequence[Ready]) -> None:
-        started = time.perf_counter()
-        outcome = self._try(batch)
-        latency_s = (time.perf_counter() - started) / len(batch)
+    def take(self) -> Sequence[Ready]:
+        if not self._groups or self._stage.halted:
+            return ()
+        group = self._groups.popleft()
+        self.put_back(group[self._size :])
+        return group[: self._size]
+
+    def put_back(self, batch: Sequence[Ready]) -> None:
+        if batch:
+            self._groups.appendleft(batch)
+
+    def settle(self, batch: Sequence[Ready], tried: Attempt) -> None:
+        """Record what came of a batch or, if it failed, queue its halves."""
+        outcome, latency_s = tried.outcome, tried.duration_s / len(batch)
         if not isinstance(outcome, ItemError):
+            if len(outcome) != len(batch):
+                raise StoppedError(
+                    f"{self._stage.system.label} gave {len(outcome)} replies to {len(batch)} requests. "
+                    "It must give one for each, in order."
+                )
             for ready, reply in zip(batch, outcome, strict=True):
                 self._stage.finish(ready, reply, latency_s)
         elif len(batch) == 1:
@@ -59,25 +101,20 @@ class _Feeder:
         else:  # halves either fit in memory or narrow the fault down to its item
             half = (len(batch) + 1) // 2
             if isinstance(outcome, BatchTooLargeError):
-                self.batch_size = min(self.batch_size, half)
-            self._generate(batch[:half])
-            self._generate(batch[half:])
+                self._size = min(self._size, half)
+            self.put_back(batch[half:])
+            self.put_back(batch[:half])
 
-    def _try(self, batch: Sequence[Ready]) -> Sequence[Reply] | ItemError:
-        try:
-            replies = self._model.generate([ready.request for ready in batch])
-        except ItemError as error:
-            return type(error)(str(error))  # the original's traceback would keep the batch's tensors alive
-        except EarmarkError:
-            raise
-        except Exception as error:
-            return ItemError(f"{type(error).__name__}: {error}")
-        if len(replies) != len(batch):
-            raise StoppedError(
-                f"{self._stage.system.label} gave {len(replies)} replies to {len(batch)} requests. "
-                "It must give one for each, in order."
-            )
-        return replies
+
+def windows_of(stage: Stage, jobs: Sequence[Job]) -> Generator[list[Ready], None, None]:
+    """The jobs' requests, in lots to sort. A job with nothing to send is recorded on the way."""
+    batch_size = _batch_size(stage)
+    with closing(_prepare_ahead(stage, jobs, ahead=max(4, 2 * batch_size))) as prepared:
+        yield from _windows(stage, prepared, batch_size)
+
+
+def _batch_size(stage: Stage) -> int:
+    return max(1, stage.system.accepts.batch_size)
 
 
 def _prepare_ahead(stage: Stage, jobs: Sequence[Job], ahead: int) -> Generator[Ready | Record, None, None]:

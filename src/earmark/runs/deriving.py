@@ -43,6 +43,8 @@ class _Filter(Worker):
 
 
 class EffectFilter(_Filter):
+    one_core = True
+
     def __init__(self, effect: Effect | None, amount: float = 0, seed: int = 0) -> None:
         self._effect, self._amount, self._seed = effect, amount, seed
         self.identity = {"effect": effect and effect.__name__, "amount": amount, "seed": seed}
@@ -58,7 +60,8 @@ class CodecFilter(_Filter):
     def __init__(self, codec: Codec) -> None:
         self._codec = codec
         self.identity = {"through": dict(codec.identity)}
-        self.needs_names = getattr(codec, "looks_up", False)
+        self.needs_names = self.reads_own_files = getattr(codec, "looks_up", False)
+        self.one_core = getattr(codec, "thread_safe", False)
 
     def load(self) -> Mapping[str, Any]:
         return self._codec.load()

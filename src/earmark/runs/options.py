@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from earmark.errors import InputError
+from earmark.extras import require
+from earmark.runs.cluster.address import check_address
 from earmark.scoring.normalisers import check_normaliser
 
 PathLike = str | os.PathLike[str]
@@ -35,6 +37,11 @@ class Options:
     asr: object | None = None
     max_cost: float | None = None
     concurrency: int | None = None
+    ray: str | None = None
+    """`local`, `auto`, or a Ray cluster's HOST:PORT."""
+    ray_workers: int | None = None
+    ray_cpus: int | None = None
+    ray_gpus: float | None = None
     allow_failed: int = 0
     third_party_downloads: bool = False
     fresh: bool = False
@@ -46,6 +53,9 @@ class Options:
             ("limit", 1),
             ("limit_per_task", 1),
             ("concurrency", 1),
+            ("ray_workers", 1),
+            ("ray_cpus", 1),
+            ("ray_gpus", 0),
             ("allow_failed", 0),
             ("max_cost", 0),
         ):
@@ -61,6 +71,16 @@ class Options:
         if self.data is not None and not Path(self.data).exists():
             raise InputError(f"--data: {self.data} does not exist.")
         check_normaliser(self.normaliser)
+        self._check_ray()
+
+    def _check_ray(self) -> None:
+        if self.ray is not None:
+            check_address(self.ray)
+            require("ray", "ray", needed_for="--ray")
+        elif (self.ray_workers, self.ray_cpus, self.ray_gpus) != (None, None, None):
+            raise InputError("--ray-workers, --ray-cpus and --ray-gpus need a cluster. Add --ray local.")
+        if (gpus := self.ray_gpus) and not (0.01 <= gpus < 1 or gpus % 1 == 0):
+            raise InputError(f"--ray-gpus must be a whole number, or from 0.01 to 1, not {gpus}.")
 
     @property
     def filters(self) -> dict[str, list[str]]:

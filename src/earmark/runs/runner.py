@@ -112,7 +112,13 @@ class Runner:
                 self.writer.save_manifest()
 
         # Each way of feeding is imported only when used: asyncio alone is a tenth of start-up.
-        if isinstance(model, LocalModel) and not (isinstance(model, ServedModel) and (concurrency or 1) > 1):
+        if self._options.ray is not None and _can_spread(model):
+            from earmark.runs.cluster.spread import run_spread
+
+            run_spread(stage, jobs, self._options, note_loaded)
+        elif isinstance(model, LocalModel) and not (
+            isinstance(model, ServedModel) and (concurrency or 1) > 1
+        ):
             from earmark.runs.batched import run_batched
 
             run_batched(model, stage, jobs, note_loaded)
@@ -120,3 +126,9 @@ class Runner:
             from earmark.runs.served import run_served
 
             run_served(model, stage, jobs, concurrency)
+
+
+def _can_spread(model: object) -> bool:
+    """Hosted models are only waited for, and `Worker` says which of our own computations must stay."""
+    computes = isinstance(model, LocalModel) or hasattr(model, "for_workers")
+    return computes and not getattr(model, "reads_own_files", False)

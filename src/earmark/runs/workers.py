@@ -17,6 +17,14 @@ class Worker:
 
     accepts = Accepts(rate_hz=None)
     identity: Mapping[str, Any]
+    reads_own_files = False
+    """Whether it needs this machine's cache or media, and so cannot go to a cluster's workers."""
+    one_core = False
+    """Whether it has no use for a GPU or a second thread, so that a cluster runs one for each CPU."""
+
+    def for_workers(self) -> "Worker":
+        """What is sent to a cluster's workers, to be loaded there."""
+        return self
 
     def work(self, request: Request) -> Reply:
         raise NotImplementedError
@@ -44,6 +52,8 @@ class Worker:
 
 class InThreads(Worker):
     """Lets a worker that has nothing to load, and releases the interpreter's lock, use every core."""
+
+    one_core = True
 
     def __init__(self, worker: Worker) -> None:
         self.accepts, self.identity, self._worker = worker.accepts, worker.identity, worker

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,6 +42,19 @@ class CodecWorker(Worker):
         self._codec, self._fitting = codec, fitting
         fitted_on = [fitting.data_id, fitting.seed] if fitting else None
         self.identity = {"codec": dict(codec.identity), "fitted_on": fitted_on, "gives": self.gives}
+        self.reads_own_files = getattr(codec, "looks_up", False)
+
+    def for_workers(self) -> Worker:
+        """A codebook is fitted here, where the clips are, and travels inside the codec."""
+        if self._fitting is None:
+            return self
+        try:
+            self.load()
+        finally:
+            self.unload()
+        fitted = copy(self)
+        fitted._fitting = None
+        return fitted
 
     def load(self) -> Mapping[str, Any]:
         codec, fitting = self._codec, self._fitting

@@ -1,12 +1,12 @@
 """Probes: a head is trained on the frozen codec's output, and predicts for each test clip."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from earmark.benchmarks.audiocodecbench.data import ProbeTask
 from earmark.benchmarks.audiocodecbench.layout import EMBEDDINGS, PROBES, TOKENS, probe_stage
-from earmark.cache import cache_folder
 from earmark.digest import digest
 from earmark.runs.codec.coding import Embedder, Tokenizer
 from earmark.runs.codec.context import CodecRun
@@ -20,26 +20,15 @@ from earmark.types import Item, Reply, Request
 class _ProbeTester(Worker):
     """Trains as it loads, so a run whose test clips are all recorded trains nothing."""
 
-    def __init__(
-        self,
-        features: Features,
-        setup: ProbeSetup,
-        head: Head,
-        seed: int,
-        progress: Callable[[int, int], None],
-    ) -> None:
-        self._features, self._setup, self._head, self._seed, self._progress = (
-            features,
-            setup,
-            head,
-            seed,
-            progress,
-        )
+    reads_own_files = True
+
+    def __init__(self, run: CodecRun, features: Features, setup: ProbeSetup, head: Head) -> None:
+        self._run, self._features, self._setup, self._head = run, features, setup, head
         targets = digest([item.source["target"] for item in (*features.train, *features.validation)])
         self.identity = {
             "probe": asdict(setup),
             "head": head,
-            "seed": seed,
+            "seed": run.plan.options.seed,
             "data": [features.training_id, targets],
         }
 
@@ -49,9 +38,9 @@ class _ProbeTester(Worker):
             self._examples(self._features.train),
             self._examples(self._features.validation),
             head=self._head,
-            seed=self._seed,
-            checkpoint=cache_folder("checkpoints") / digest(self.identity),
-            progress=self._progress,
+            seed=self._run.plan.options.seed,
+            checkpoint=self._run.checkpoint(self.identity),
+            progress=partial(self._run.runner.progress, f"Training the {self._head} probe"),
         )
         return self._probe.details
 
@@ -79,13 +68,7 @@ def run_probes(run: CodecRun) -> None:
         reads_ids = head == "paper" and task.kind == "ctc" and run.codec.traits.tokens
         features = encode_all(run, Tokenizer(run.codec, run.fitting), TOKENS) if reads_ids else embeddings
         setup = _setup(task, features, options.probe_epochs if head == "paper" else None)
-        tester = _ProbeTester(
-            features,
-            setup,
-            head,
-            options.seed,
-            lambda done, total: run.runner.progress("Training the probe", done, total),
-        )
+        tester = _ProbeTester(run, features, setup, head)
         jobs = run.runner.without_settled(features.test_jobs(run.items_of(PROBES), probe_stage(head)))
         run.runner.run_stage(f"Probing ({head})", tester.as_system(f"the {head} probe"), jobs)
     run.layout.probe_kind, run.layout.probe_heads = task.kind, list(heads)

@@ -8,7 +8,7 @@ import os
 import queue
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
@@ -16,6 +16,7 @@ import numpy as np
 import orjson
 
 from earmark.errors import ItemError
+from earmark.runs.workers import Worker
 from earmark.types import Accepts, Audio, Reply, Request
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -25,6 +26,7 @@ class SignalMeter:
     """A model whose request is a reference and an output, and whose reply is their metrics by rule."""
 
     accepts = Accepts(rate_hz=None)
+    one_core = True
 
     def __init__(self, metrics: Sequence[str], *, music: bool) -> None:
         self.identity = {"signal_metrics": sorted(metrics), "music": music}
@@ -33,6 +35,9 @@ class SignalMeter:
 
     def mend(self, missing: str) -> None:
         return None
+
+    def for_workers(self) -> Worker:
+        return _InProcessMeter(self.identity)
 
     async def send(self, request: Request) -> Reply:
         return Reply("", details=await asyncio.to_thread(self._measure, request.audio))
@@ -76,6 +81,19 @@ class SignalMeter:
         return process
 
 
+class _InProcessMeter(Worker):
+    """For a cluster, whose workers are already processes that may crash."""
+
+    def __init__(self, identity: Mapping[str, Any]) -> None:
+        self.identity = identity
+
+    def work(self, request: Request) -> Reply:
+        from earmark.scoring.signals import measure
+
+        (reference, output), asked = request.audio, self.identity
+        return Reply("", details=measure(reference, output, asked["signal_metrics"], music=asked["music"]))
+
+
 def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     from earmark.scoring.signals import measure
 
@@ -85,12 +103,7 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
             Audio(np.frombuffer(requests.read(4 * length), np.float32), rate_hz)
             for length, rate_hz in asked["clips"]
         )
-        measured = {
-            rule: measure(
-                reference, output, asked["signal_metrics"], official=rule == "official", music=asked["music"]
-            )
-            for rule in ("careful", "official")
-        }
+        measured = measure(reference, output, asked["signal_metrics"], music=asked["music"])
         replies.write(orjson.dumps(measured, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY))
         replies.flush()
 

@@ -1,12 +1,11 @@
 """The axes that look at token ids alone: their stability, and their perplexity."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from earmark.benchmarks.audiocodecbench.layout import PERPLEXITY, ROUNDS, STABILITY, TOKENS
-from earmark.cache import cache_folder
-from earmark.digest import digest
 from earmark.runs.codec.coding import StabilityTester, Tokenizer
 from earmark.runs.codec.context import CodecRun, job_for
 from earmark.runs.codec.features import Features, encode_all
@@ -32,15 +31,15 @@ def run_stability(run: CodecRun) -> None:
 class _LanguageModelTester(Worker):
     """Trains as it loads, so a run whose test clips are all recorded trains nothing."""
 
-    def __init__(
-        self, features: Features, preset: str, seed: int, progress: Callable[[int, int], None]
-    ) -> None:
-        self._features, self._preset, self._seed, self._progress = features, preset, seed, progress
+    reads_own_files = True
+
+    def __init__(self, run: CodecRun, features: Features, preset: str) -> None:
+        self._run, self._features, self._preset = run, features, preset
         reply = features.records[features.train[0].id].reply
         self._tokens = reply.details if reply else {}
         self.identity = {
             "language_model": asdict(PRESETS[preset]),
-            "seed": seed,
+            "seed": run.plan.options.seed,
             "data": features.training_id,
         }
 
@@ -55,9 +54,9 @@ class _LanguageModelTester(Worker):
             validation,
             codebook_size=size,
             preset=self._preset,
-            seed=self._seed,
-            checkpoint=cache_folder("checkpoints") / digest(self.identity),
-            progress=self._progress,
+            seed=self._run.plan.options.seed,
+            checkpoint=self._run.checkpoint(self.identity),
+            progress=partial(self._run.runner.progress, "Training the language model"),
         )
         return self._model.details
 
@@ -73,12 +72,7 @@ class _LanguageModelTester(Worker):
 
 def run_perplexity(run: CodecRun) -> None:
     features, preset = encode_all(run, Tokenizer(run.codec, run.fitting), TOKENS), run.plan.preset or ""
-    tester = _LanguageModelTester(
-        features,
-        preset,
-        run.plan.options.seed,
-        lambda done, total: run.runner.progress("Training the language model", done, total),
-    )
+    tester = _LanguageModelTester(run, features, preset)
     jobs = run.runner.without_settled(features.test_jobs(run.items_of(PERPLEXITY), PERPLEXITY))
     run.runner.run_stage("Perplexity", tester.as_system("the language model"), jobs)
     run.note_codebooks(list(features.records.values()))

@@ -1,0 +1,45 @@
+"""What runs in each of Ray's workers."""
+
+import os
+import pickle
+import socket
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from earmark.errors import EarmarkError, StoppedError
+from earmark.models.user_code import describe_exception
+from earmark.runs.batched import Attempt, attempt
+from earmark.runs.cluster.parcel import Parcel
+
+
+class Host:
+    """Errors are returned, not raised, so that whatever Ray raises means that the worker is lost."""
+
+    def start(self, environment: Mapping[str, str]) -> None:
+        """Answering at all shows that the worker has been given its CPUs and GPUs."""
+        os.environ.update(environment)
+
+    def load(self, parcel: Parcel, label: str) -> Mapping[str, Any] | EarmarkError:
+        self._scratch = tempfile.TemporaryDirectory(prefix="earmark-")
+        try:
+            self._model = parcel.unpack(Path(self._scratch.name))
+            return dict(self._model.load())
+        except EarmarkError as error:
+            return type(error)(f"{label}, on the worker at {socket.gethostname()}: {error}")
+        except (Exception, SystemExit) as error:
+            return StoppedError(
+                f"{label} did not load on the worker at {socket.gethostname()}: {describe_exception(error)}"
+            )
+
+    def generate(self, requests: bytes) -> Attempt | EarmarkError:
+        """The requests come pickled, as Ray's own way would make their samples read-only."""
+        try:
+            return attempt(self._model, pickle.loads(requests))
+        except EarmarkError as error:
+            return type(error)(str(error))
+
+    def unload(self) -> None:
+        self._scratch.cleanup()
+        self._model.unload()

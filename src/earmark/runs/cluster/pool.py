@@ -1,0 +1,148 @@
+"""Keeping a stage's workers alive and busy, with one batch each."""
+
+import os
+import pickle
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import ray
+from ray.exceptions import RayError
+
+from earmark.errors import EarmarkError, ItemError, StoppedError
+from earmark.runs.batched import Attempt, Batches
+from earmark.runs.cluster.host import Host
+from earmark.runs.cluster.parcel import Parcel
+from earmark.runs.cluster.sizing import Crew
+from earmark.runs.stage import Ready
+
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_TRIES_PER_BATCH = 2
+_TRIES_TO_LOAD = 3
+_LONGEST_WAIT_FOR_ROOM_S = 300.0
+_LONGEST_UNLOAD_S = 5.0
+_POLL_S = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class _Call:
+    worker: Any
+    step: Literal["start", "load", "generate"]
+    batch: Sequence[Ready] = ()
+
+
+class Pool:
+    def __init__(
+        self,
+        parcel: Parcel,
+        label: str,
+        crew: Crew,
+        batches: Batches,
+        on_load: Callable[[Mapping[str, Any]], None],
+        *,
+        shares_home: bool,
+    ) -> None:
+        self._parcel = ray.put(parcel)
+        self._label = label
+        self._crew = crew
+        self._batches = batches
+        self._on_load = on_load
+        # A local cluster runs under a scratch home, but models look for their caches in the user's.
+        homes = ("HOME", "USERPROFILE") if shares_home else ()
+        self._environment = {name: os.environ[name] for name in homes if name in os.environ}
+        self._calls: dict[Any, _Call] = {}
+        self._idle: list[Any] = []
+        self._deaths: Counter[tuple[object, ...]] = Counter()
+        self._failed_loads = 0
+        self._has_loaded = False
+        self._last_answer = time.monotonic()
+
+    @property
+    def busy(self) -> bool:
+        return any(call.batch for call in self._calls.values())
+
+    def hand_out(self) -> None:
+        """Give each idle worker a batch, and start more workers while there are batches for them."""
+        while self._idle and (batch := self._batches.take()):
+            worker, requests = self._idle.pop(), pickle.dumps([ready.request for ready in batch])
+            self._calls[worker.generate.remote(requests)] = _Call(worker, "generate", batch)
+        coming = sum(not call.batch for call in self._calls.values())
+        for _ in range(min(self._crew.workers - len(self._calls), len(self._batches) - coming)):
+            self._hire()
+
+    def collect(self) -> None:
+        """Wait a while for an answer, and act on all that have come."""
+        if ray.wait(list(self._calls), timeout=_POLL_S)[0]:
+            for answer in ray.wait(list(self._calls), num_returns=len(self._calls), timeout=0)[0]:
+                self._receive(answer)
+            self._last_answer = time.monotonic()
+        elif (
+            all(call.step == "start" for call in self._calls.values())
+            and time.monotonic() - self._last_answer > _LONGEST_WAIT_FOR_ROOM_S
+        ):
+            raise StoppedError(
+                f"The cluster has had no room for a worker with {self._crew.each} for "
+                f"{_LONGEST_WAIT_FOR_ROOM_S:.0f} s. `ray status` shows what holds its resources."
+            )
+
+    def close(self) -> None:
+        try:
+            if unloading := [worker.unload.remote() for worker in self._idle]:
+                ray.wait(unloading, num_returns=len(unloading), timeout=_LONGEST_UNLOAD_S)
+        finally:
+            for worker in (*self._idle, *(call.worker for call in self._calls.values())):
+                ray.kill(worker)
+
+    def _hire(self) -> None:
+        threads = dict.fromkeys(_THREAD_COUNTS, str(self._crew.cpus))
+        worker = _HOSTS.options(
+            num_cpus=self._crew.cpus, num_gpus=self._crew.gpus, runtime_env={"env_vars": threads}
+        ).remote()
+        self._calls[worker.start.remote(self._environment)] = _Call(worker, "start")
+
+    def _receive(self, answer: Any) -> None:
+        call = self._calls[answer]
+        try:
+            result = ray.get(answer)
+        except RayError as error:
+            ray.kill(self._calls.pop(answer).worker)
+            self._lose(call, error)
+            return
+        if isinstance(result, EarmarkError):
+            raise result
+        del self._calls[answer]
+        if call.step == "start":
+            self._calls[call.worker.load.remote(self._parcel, self._label)] = _Call(call.worker, "load")
+            return
+        self._idle.append(call.worker)
+        if call.step == "generate":
+            self._batches.settle(call.batch, result)
+            return
+        if not self._has_loaded:
+            self._on_load(result)
+        self._has_loaded, self._failed_loads = True, 0
+
+    def _lose(self, call: _Call, error: RayError) -> None:
+        """`hand_out` replaces the worker. A batch that keeps killing them is halved, as for any error."""
+        if not call.batch:
+            self._failed_loads += 1
+            if self._failed_loads >= _TRIES_TO_LOAD * (self._crew.workers if self._has_loaded else 1):
+                raise StoppedError(
+                    f"{self._label}: {self._failed_loads} workers in a row died before it had loaded. Check "
+                    f"that each node has Earmark, and memory for its workers. Ray says: {error}"
+                )
+            return
+        keys = tuple(ready.job.key for ready in call.batch)
+        self._deaths[keys] += 1
+        if self._deaths[keys] < _TRIES_PER_BATCH:
+            self._batches.put_back(call.batch)
+        else:
+            death = ItemError(
+                f"its worker died, on each of {_TRIES_PER_BATCH} tries ({type(error).__name__})"
+            )
+            self._batches.settle(call.batch, Attempt(death, 0.0))
+
+
+_HOSTS: Any = ray.remote(Host)
