@@ -1,0 +1,93 @@
+"""The codec runs that go into a test: the clips that they share, their audio and their metrics."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from earmark.benchmarks.audiocodecbench.layout import RECONSTRUCT
+from earmark.data.clips import read_clip
+from earmark.digest import digest, digest_bytes, digest_file
+from earmark.errors import InputError, ItemError
+from earmark.media.audio import decode_audio
+from earmark.report.comparison.gathering import RunSource, gather
+from earmark.report.comparison.labels import label_runs
+from earmark.report.text import listed
+from earmark.runs.marking import answer_record
+from earmark.runs.products import MediaShelf
+from earmark.runs.result import Run
+from earmark.types import Audio
+from earmark.web.listening.design import Condition
+
+_MOST_CODECS = 9  # MUSHRA allows 12 stimuli, and three are the hidden reference and the anchors
+_NOT_ABOUT_SOUND = ("real_time_factor", "delay_ms")
+
+
+class Entrant:
+    """One codec's run."""
+
+    def __init__(self, run: Run, name: str, condition_id: str) -> None:
+        self.name, self.condition_id, self.run = name, condition_id, run._stored
+        found = ((item, answer_record(self.run, item, stage=RECONSTRUCT)) for item in self.run.items)
+        self._coded = {item.id: (item, record) for item, record in found if record and record.reply}
+
+    @property
+    def sources(self) -> set[tuple[str, str]]:
+        """The id of each clip that was coded, and a hash of its sound."""
+        return {
+            (item.id, digest(record.media[0]["hash"], item.clips[0].start_s, item.clips[0].end_s))
+            for item, record in self._coded.values()
+        }
+
+    def original(self, item_id: str) -> Audio:
+        item, record = self._coded[item_id]
+        clip = item.clips[0]
+        try:
+            source = read_clip(clip)
+            found = digest_file(source) if isinstance(source, Path) else digest_bytes(source)
+            if found != record.media[0]["hash"]:
+                raise ItemError("it has changed since it was coded. Run the `earmark codec` command again")
+            return decode_audio(source, None, clip.start_s, clip.end_s)
+        except ItemError as error:
+            raise InputError(f"{clip}: {error}.") from error
+
+    def output(self, item_id: str) -> Audio:
+        _, record = self._coded[item_id]
+        if not MediaShelf().has(record.request or ""):
+            raise InputError(
+                f"What {self.name} made of {item_id} is no longer in the cache. "
+                f"Run the `earmark codec` command that made {self.run.folder} again."
+            )
+        return decode_audio(read_clip(MediaShelf().clip(record)))
+
+    def condition(self, item_ids: Collection[str]) -> Condition:
+        layout = {**(self.run.manifest.codec or {}), "token_axes": [], "group_by": []}
+        items = [item for item in self.run.items if item.id in item_ids]
+        narrowed = Run(replace(self.run, manifest=replace(self.run.manifest, codec=layout), items=items))
+        metrics = {
+            score.metric: {"value": score.value, "low": score.low, "high": score.high, "n": score.n}
+            for score in narrowed.scores
+            if score.rule == "careful" and not score.group and score.metric not in _NOT_ABOUT_SOUND
+        }
+        return Condition(self.condition_id, self.name, metrics)
+
+
+def enter(sources: Iterable[RunSource]) -> tuple[list[Entrant], list[str]]:
+    """The runs that hold coded audio, in an order of their own, and a note on each of the others."""
+    runs, flags = gather(sources, None, {})
+    usable = [run for run in runs if (run._stored.manifest.codec or {}).get("metrics")]
+    if not usable:
+        raise InputError(
+            "A listening test needs runs with coded audio. Make them with: earmark codec CODEC --data SOURCE"
+        )
+    if len(corpora := sorted({run.benchmark for run in usable})) > 1:
+        raise InputError(f"These runs are on different data: {listed(corpora)}. Name the runs on one.")
+    if len(usable) > _MOST_CODECS:
+        raise InputError(
+            f"A test holds at most {_MOST_CODECS} codecs (12 stimuli, with the hidden reference and two "
+            f"anchors), not {len(usable)}. Name fewer runs."
+        )
+    usable.sort(key=lambda run: run.folder.resolve().name)
+    named = enumerate(zip(usable, label_runs(usable), strict=True), 1)
+    notes = [f"{run.folder} is left out: it holds no coded audio." for run in runs if run not in usable]
+    entrants = [Entrant(run, name, f"codec-{number}") for number, (run, name) in named]
+    return entrants, [*(flag.message for flag in flags), *notes]

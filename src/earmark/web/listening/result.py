@@ -1,0 +1,116 @@
+"""A listening test as its owner sees it: something to serve, and results derived from its folder."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from earmark.errors import InputError
+from earmark.report.text import inert
+from earmark.runs.exports import without_formula
+from earmark.runs.options import PathLike
+from earmark.scoring.mushra import Panel, Screening, screen, summarise
+from earmark.web.listening.design import read_design, stimulus_path
+from earmark.web.listening.ratings import Ratings
+from earmark.web.listening.table import render
+
+if TYPE_CHECKING:
+    from earmark.web.server import Server
+
+_ADVISED_LISTENERS = 20
+_COLUMNS = ("listener", "item", "condition", "score", "rated_at", "finished", "excluded")
+
+
+class ListeningTest:
+    """A blind MUSHRA test in its folder. Get one from `listen`."""
+
+    def __init__(self, folder: Path, notes: Sequence[str] = ()) -> None:
+        self.folder, self._design = folder, read_design(folder)
+        self.notes = (*notes, *self._design.notes)
+
+    def server(self, host: str = "127.0.0.1", port: int = 0) -> "Server":
+        """A context manager that serves the test at its `url`. Beyond loopback, that holds a secret."""
+        from earmark.web.listening.routes import PAGE, Booth
+        from earmark.web.server import Server
+
+        for trial in self._design.trials:
+            for stimulus in (trial.reference, *trial.stimuli.values()):
+                if not (path := stimulus_path(self.folder, stimulus)).is_file():
+                    raise InputError(f"{path} is missing. Restore it from a copy; --results works without.")
+        return Server(PAGE, Booth(self.folder, self._design).routes(), host=host, port=port)
+
+    def to_json(self) -> dict[str, Any]:
+        """The results so far, after post-screening. The best-rated condition comes first."""
+        ratings = Ratings(self.folder, self._design)
+        kept, screening = self._screen(ratings)
+        conditions = [
+            {**asdict(condition), **asdict(summarise(kept, condition.id))}
+            for condition in self._design.conditions
+        ]
+        return {
+            "test": str(self.folder),
+            "benchmark": self._design.benchmark,
+            "items": [trial.item for trial in self._design.trials],
+            "listeners": {"started": len(ratings.sheets), "kept": len(kept)},
+            "exclusions": [{"listener": name, "reason": why} for name, why in screening.excluded.items()],
+            "conditions": sorted(conditions, key=lambda condition: -(condition["mean"] or 0)),
+            "notes": [*self.notes, *_remarks(ratings, kept, screening)],
+        }
+
+    def render(self, format: str = "table") -> str:
+        """The results as `table` (for a terminal), `markdown` or `latex`."""
+        return render(self.to_json(), format)
+
+    def export(self, to: PathLike) -> Path:
+        """Write every listener's latest ratings as CSV, those left out of the results included."""
+        path = Path(to)
+        if path.suffix.lower() != ".csv":  # which also keeps it off the test's own files
+            raise InputError(f"Ratings are exported as CSV. Give a name that ends in .csv, not {path}.")
+        rows = [[without_formula(inert(str(cell))) for cell in row] for row in self._rows()]
+        try:
+            with path.open("w", encoding="utf-8", newline="") as file:
+                csv.writer(file).writerows([_COLUMNS, *rows])
+        except OSError as error:
+            raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+        return path
+
+    def __repr__(self) -> str:
+        return f"<ListeningTest of {len(self._design.trials)} items in {self.folder}>"
+
+    def _screen(self, ratings: Ratings) -> tuple[Panel, Screening]:
+        """Only whole sessions count, so that every condition is rated on the same items by the same ears."""
+        items, panel, unfinished = len(self._design.trials), {}, {}
+        for listener, sheets in ratings.sheets.items():
+            finished = {item: sheet.scores for item, sheet in sheets.items() if sheet.finished}
+            if len(finished) == items:
+                panel[listener] = finished
+            else:
+                unfinished[listener] = f"has finished {len(finished)} of {items} items"
+        screening = screen(panel)
+        kept = {listener: trials for listener, trials in panel.items() if listener not in screening.excluded}
+        return kept, Screening({**screening.excluded, **unfinished}, screening.easy_items)
+
+    def _rows(self) -> Iterator[tuple[object, ...]]:
+        ratings = Ratings(self.folder, self._design)
+        excluded = self._screen(ratings)[1].excluded
+        names = {condition.id: condition.name for condition in self._design.conditions}
+        for listener, sheets in ratings.sheets.items():
+            for item, sheet in sheets.items():
+                state = ("true" if sheet.finished else "false", excluded.get(listener, ""))
+                for condition, score in sheet.scores.items():
+                    yield listener, item, names[condition], score, sheet.rated_at[condition], *state
+
+
+def _remarks(ratings: Ratings, kept: Panel, screening: Screening) -> Iterator[str]:
+    if not kept:
+        yield "No listener has yet finished the test and passed post-screening."
+    elif len(kept) < _ADVISED_LISTENERS:
+        yield f"About {_ADVISED_LISTENERS} listeners are advised; these results rest on {len(kept)}."
+    if screening.easy_items:
+        yield (
+            "Over 25% of the listeners rated the 7 kHz anchor above 90 on these items, so it excludes "
+            f"nobody there: {', '.join(screening.easy_items)}."
+        )
+    if ratings.damaged_lines:
+        yield f"{ratings.path}: skipped unreadable lines {', '.join(map(str, ratings.damaged_lines))}."
