@@ -34,12 +34,19 @@ def codec_tables(sheets: Sequence[Sheet], scores: Sequence[Score]) -> Iterator[T
         for metric in metrics:
             careful = whole[metric, "careful"]
             cells = [score_cell(whole[metric, rule]) if (metric, rule) in whole else "" for rule in rules]
-            table.add_row(metric, f"{careful.n:,}", *cells, f"{careful.counts.failed:,}")
+            table.add_row(_title(metric, scores), f"{careful.n:,}", *cells, f"{careful.counts.failed:,}")
             for score in scores:
                 if score.metric == metric and "target" in score.group and score.rule == "careful":
                     table.add_row(f"  {score.group['target']}", f"{score.n:,}", score_cell(score))
         yield table
     yield from _codebook_table(scores)
+
+
+def _title(metric: str, scores: Sequence[Score]) -> str:
+    if metric != "id_match":
+        return metric
+    rounds = [int(score.group["round"]) for score in scores if "round" in score.group]
+    return f"{metric}, round {max(rounds)}" if rounds else f"{metric}, shifted"
 
 
 def _codebook_table(scores: Sequence[Score]) -> Iterator[Table]:

@@ -42,11 +42,12 @@ def print_run(console: Console, run: Run) -> None:
         console.print(table)
     console.print()
     counts = run.counts
-    say(
-        console,
-        f"{counts.items:,} items: {counts.scored:,} scored, {counts.unparsed:,} unparsed, "
-        f"{counts.refused:,} refused, {counts.failed:,} failed.",
-    )
+    if run._stored.manifest.codec is None:  # a codec's tables count by metric
+        say(
+            console,
+            f"{counts.items:,} items: {counts.scored:,} scored, {counts.unparsed:,} unparsed, "
+            f"{counts.refused:,} refused, {counts.failed:,} failed.",
+        )
     for remark in remarks_on(run):
         say(console, remark, "yellow" if remark.startswith(("Warning", "Failed")) else None)
     say(console, f"Saved in {run.folder}")

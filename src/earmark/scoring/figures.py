@@ -28,7 +28,7 @@ def figure(metric: str, value: float | None, *, unit: bool = True, signed: bool 
         return "n/a"
     sign = "+" if signed else ""
     if metric in _PLACES:
-        return f"{value:{sign}.{_PLACES[metric]}f}"
+        return f"{value:{sign}z.{_PLACES[metric]}f}"
     return f"{100 * value:{sign}.{2 if is_error_rate(metric) else 1}f}" + "%" * unit
 
 

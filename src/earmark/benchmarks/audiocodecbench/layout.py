@@ -35,6 +35,8 @@ class CodecLayout:
     """Of reconstruction, in the order in which they are shown."""
     token_axes: list[str] = field(default_factory=list)
     """Which of stability, perplexity and probes have been reached."""
+    first_codebook: bool = False
+    """Whether the user cut the codec down to its first codebook, for which there are published figures."""
     codebooks: int = 0
     codebook_size: int = 0
     rounds: int = 0

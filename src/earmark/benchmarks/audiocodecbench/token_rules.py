@@ -1,6 +1,7 @@
 """How steady a codec's token ids are, and how predictable."""
 
 import math
+from array import array
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from statistics import fmean
@@ -60,11 +61,12 @@ def _ids(books: slice, size: int, answer: Answer) -> Mark:
     chosen = answer.details["ids"][books]
     if len(chosen) == 1:
         return Mark("scored", counts=chosen[0])
-    return Mark("scored", counts=[book * size + token for book, ids in enumerate(chosen) for token in ids])
+    moved = np.array(chosen, np.int32) + size * np.arange(len(chosen), dtype=np.int32)[:, None]
+    return Mark("scored", counts=array("i", moved.tobytes()))  # a list would take nine times the memory
 
 
 def _use(size: int, which: int, clips: Sequence[Sequence[float]]) -> float:
-    counts = np.bincount(np.concatenate([np.asarray(ids, np.int64) for ids in clips]))
+    counts = np.bincount(np.concatenate([np.asarray(ids, np.int32) for ids in clips]))
     by_codebook = np.pad(counts, (0, -len(counts) % size)).reshape(-1, size)
     return fmean(codebook_use(row, size)[which] for row in by_codebook)
 

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
+from pathlib import Path
 
 from earmark.benchmarks.audiocodecbench.layout import scored_on
+from earmark.cache import cache_folder
 from earmark.codecs.units import NeedsTraining
 from earmark.data.clips import prefetch, stamp
 from earmark.digest import digest
@@ -34,6 +36,13 @@ class CodecRun:
     def note_codebooks(self, records: Sequence[Record]) -> None:
         if details := next((record.reply.details for record in records if record.reply), None):
             self.layout.codebooks, self.layout.codebook_size = details["codebooks"], details["codebook_size"]
+
+    def checkpoint(self, identity: object) -> Path:
+        """Where a training is saved, and resumed from unless the run is to reuse nothing."""
+        path = cache_folder("checkpoints") / digest(identity)
+        if self.plan.options.fresh:
+            path.unlink(missing_ok=True)
+        return path
 
     @cached_property
     def fitting(self) -> Fitting | None:

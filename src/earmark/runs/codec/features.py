@@ -7,7 +7,7 @@ from earmark.digest import digest
 from earmark.errors import StoppedError
 from earmark.runs.codec.coding import CodecWorker
 from earmark.runs.codec.context import CodecRun, job_for
-from earmark.runs.codec.splits import TRAIN, VALIDATION, check_disjoint, in_split
+from earmark.runs.codec.splits import TEST, TRAIN, VALIDATION, check_disjoint, in_split
 from earmark.runs.jobs import Job
 from earmark.tokens.store import ArrayStore
 from earmark.types import Item, Record
@@ -41,10 +41,14 @@ def encode_all(run: CodecRun, worker: CodecWorker, stage: str) -> Features:
     records = {item.id: run.runner.outcome(job) for item, job in zip(items, jobs, strict=True)}
     encoded = [item for item in items if records[item.id].reply]
     # The hash is of the bytes and the span, so a copy under another name is caught too.
+    if run.plan.seeded_splits:  # copies that chance put on both sides are not the user's fault
+        tested = {records[item.id].request for item in in_split(encoded, TEST)}
+        encoded = [item for item in encoded if records[item.id].request not in tested]
     check_disjoint(((item, records[item.id].request) for item in encoded), run.plan.corpus.name)
     splits = [in_split(encoded, split) for split in (TRAIN, VALIDATION)]
     for name, usable in zip((TRAIN, VALIDATION), splits, strict=True):
         if not usable:
             first = in_split(items, name)[0]
-            raise StoppedError(f"No {name} clip could be encoded. {first.id}: {records[first.id].error}")
+            reason = records[first.id].error or "it is a copy of a test clip"
+            raise StoppedError(f"No {name} clip can be used. {first.id}: {reason}")
     return Features(store, records, *splits)

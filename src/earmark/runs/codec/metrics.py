@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from earmark.benchmarks.audiocodecbench.data import Corpus
+from earmark.digest import digest
 from earmark.errors import EarmarkError, InputError
 from earmark.extras import require
 from earmark.models.speakers import SpeakerModel, open_speaker_model
@@ -28,9 +29,13 @@ class Yardsticks:
     notes: list[str] = field(default_factory=list)
 
     @property
-    def identity(self) -> list[Any]:
-        speaker = dict(self.speaker_model.identity) if self.speaker_model else None
-        return [self.metrics, self.asr.fingerprint if self.asr else None, speaker]
+    def settings(self) -> dict[str, Any]:
+        asr, voices = self.asr, self.speaker_model
+        return {
+            "metrics": self.metrics,
+            "recogniser": asr and f"{asr.label} [{asr.fingerprint[:8]}]",
+            "speaker_model": voices and f"{voices.label} [{digest(dict(voices.identity))[:8]}]",
+        }
 
 
 def choose_yardsticks(corpus: Corpus, items: Sequence[Item], options: CodecOptions) -> Yardsticks:
@@ -66,6 +71,8 @@ def choose_yardsticks(corpus: Corpus, items: Sequence[Item], options: CodecOptio
             )
         found.metrics = [metric for metric in found.metrics if metric not in rates]
         found.notes.append(f"Left out: {', '.join(rates)}. The data has no transcripts.")
+    elif not has_transcripts and options.asr and not chosen:
+        found.notes.append("--asr was not used, as the data has no transcripts.")
     found.asr = attempt(
         _ERROR_RATES, bool(chosen or options.asr), lambda: open_recogniser(options.asr or _DEFAULT_ASR)
     )

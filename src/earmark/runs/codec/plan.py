@@ -28,6 +28,10 @@ from earmark.types import CodecTraits, Item
 _TRAINED = (PERPLEXITY, PROBES)
 
 
+class _CannotTrainError(InputError):
+    """There is no torch, or there are too few clips."""
+
+
 @dataclass(frozen=True, slots=True)
 class CodecPlan:
     folder: Path
@@ -35,6 +39,8 @@ class CodecPlan:
     layout: CodecLayout
     corpus: Corpus
     items: Sequence[Item]
+    seeded_splits: bool
+    """Whether the test clips are Earmark's choice, and not the data's."""
     codec: OpenedCodec
     axes: Sequence[str]
     yardsticks: Yardsticks
@@ -90,19 +96,37 @@ def _plan(
 ) -> CodecPlan:
     lacking = {axis: reason for axis in wanted if (reason := _lack(axis, codec.codec.traits, corpus))}
     axes = [axis for axis in wanted if axis not in lacking]
-    layout = CodecLayout(group_by=[tag for tag in corpus.group_by if tag != "split"], not_applicable=lacking)
-    selection, notes = _select(corpus, dataset, layout, axes, isinstance(codec.codec, NeedsTraining), options)
+    layout = CodecLayout(
+        group_by=[tag for tag in corpus.group_by if tag != "split"],
+        not_applicable=lacking,
+        first_codebook=codec.codec.identity.get("codebooks") == 1,
+    )
+    fits, trained = isinstance(codec.codec, NeedsTraining), [axis for axis in axes if axis in _TRAINED]
+    selection, notes = _select(corpus, dataset, layout, options), list[str]()
+    seeded = not in_split(selection.items, TEST)
+    try:
+        if trained or (fits and axes):
+            selection, notes = _ready_to_train(selection, corpus, options.seed)
+    except _CannotTrainError as error:
+        # Only what the user asked for by name is worth stopping for.
+        if options.chosen_axes or fits or trained == axes:
+            raise
+        axes = [axis for axis in axes if axis not in trained]
+        notes = [f"Left out: {', '.join(trained)}. {error}"]
+    selection = _with_axes(selection, corpus, axes, options.seed)
     yardsticks = (
         choose_yardsticks(corpus, selection.items, options) if RECONSTRUCTION in axes else Yardsticks()
     )
-    if trained := [axis for axis in axes if axis in _TRAINED]:
-        require("codecs", "torch", "transformers", needed_for=f"The axis {trained[0]}")
     preset = (options.preset or default_preset()) if PERPLEXITY in axes else None
     settings = {
         "axes": list(wanted),
-        "metrics": yardsticks.identity,
+        **yardsticks.settings,
         "preset": preset,
         "probe": [options.heads, options.probe_epochs] if PROBES in axes else None,
+        "departures": [
+            *[f"the {preset} language model"] * (preset not in (None, "paper")),
+            *[f"{options.probe_epochs} epochs of probing"] * bool(PROBES in axes and options.probe_epochs),
+        ],
     }
     system = {
         "name": codec.label,
@@ -118,44 +142,36 @@ def _plan(
     ]
     folder = run_folder(manifest, selection, options)
     return CodecPlan(
-        folder, manifest, layout, corpus, selection.items, codec, axes, yardsticks, preset, options
+        folder, manifest, layout, corpus, selection.items, seeded, codec, axes, yardsticks, preset, options
     )
 
 
-def _select(
-    corpus: Corpus,
-    dataset: Dataset,
-    layout: CodecLayout,
-    axes: Sequence[str],
-    fits: bool,
-    options: CodecOptions,
-) -> tuple[Selection, list[str]]:
+def _select(corpus: Corpus, dataset: Dataset, layout: CodecLayout, options: CodecOptions) -> Selection:
     has_splits = any("split" in item.tags for item in dataset.items)
     benchmark = replace(codec_benchmark(corpus.name, layout), task_tag="split" if has_splits else None)
-    selection = select(Target(benchmark, local=corpus.local), dataset, options)
-    items, notes = list(selection.items), list[str]()
-    if axes and (fits or {*axes} & {*_TRAINED}):
-        items, notes = complete_splits(items, options.seed)
-        if empty := [split for split in (TRAIN, VALIDATION, TEST) if not in_split(items, split)]:
-            raise InputError(
-                f"{corpus.name}: too few clips to make a {empty[0]} split. Give more, or use --axes."
-            )
-        check_disjoint(((item, item.clips) for item in items), str(corpus.local or corpus.name))
-    scored = {
-        axis: {
-            item.id
-            for item in sample(
-                in_split(items, TEST) if axis in _TRAINED else items,
-                None,
-                corpus.axis_limits.get(axis),
-                None,
-                options.seed,
-            )
-        }
-        for axis in axes
-    }
+    return select(Target(benchmark, local=corpus.local), dataset, options)
+
+
+def _ready_to_train(selection: Selection, corpus: Corpus, seed: int) -> tuple[Selection, list[str]]:
+    try:
+        require("codecs", "torch", "transformers", needed_for="Training on a codec's output")
+    except InputError as error:
+        raise _CannotTrainError(str(error)) from None
+    items, notes = complete_splits(selection.items, seed)
+    if empty := [split for split in (TRAIN, VALIDATION, TEST) if not in_split(items, split)]:
+        raise _CannotTrainError(f"{corpus.name} has too few clips to make a {empty[0]} split.")
+    check_disjoint(((item, item.clips) for item in items), str(corpus.local or corpus.name))
+    return replace(selection, items=items), notes
+
+
+def _with_axes(selection: Selection, corpus: Corpus, axes: Sequence[str], seed: int) -> Selection:
+    """Each item lists the axes that score it."""
+    scored = {}
+    for axis in axes:
+        pool = in_split(selection.items, TEST) if axis in _TRAINED else selection.items
+        scored[axis] = {item.id for item in sample(pool, None, corpus.axis_limits.get(axis), None, seed)}
     items = [
         replace(item, source={**item.source, "axes": [axis for axis in axes if item.id in scored[axis]]})
-        for item in items
+        for item in selection.items
     ]
-    return replace(selection, items=items), notes
+    return replace(selection, items=items)

@@ -44,7 +44,7 @@ def run_reconstruction(run: CodecRun) -> None:
     run.layout.metrics = [
         *yardsticks.metrics,
         *["bit_rate_kbps"] * has_bits,
-        "real_time_factor",
+        *["real_time_factor"] * (not _looks_up(run)),
         *["delay_ms"] * bool(signals),
     ]
     run.save_layout()
@@ -71,11 +71,16 @@ def run_reconstruction(run: CodecRun) -> None:
         run.runner.run_stage("Comparing voices", _VoiceComparer(voices).as_system(voices.label), jobs)
 
 
+def _looks_up(run: CodecRun) -> bool:
+    """Whether the outputs were made elsewhere, and are found by the clip's name."""
+    return getattr(run.codec, "looks_up", False)
+
+
 def _reconstruct(run: CodecRun, items: Sequence[Item]) -> dict[str, Record]:
     worker: Worker = Reconstructor(run.codec)
     if getattr(run.codec, "thread_safe", False):
         worker = InThreads(worker)
-    named = getattr(run.codec, "looks_up", False)
+    named = _looks_up(run)
     jobs = [
         job_for(
             item, stages.RECONSTRUCT, item.clips[0], *[item.clips[0].member or item.clips[0].path] * named

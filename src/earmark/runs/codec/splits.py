@@ -25,7 +25,7 @@ def complete_splits(items: Sequence[Item], seed: int) -> tuple[list[Item], list[
         items = [replace(item, tags={**item.tags, "split": TRAIN}) for item in items]
     for split in (TEST, VALIDATION):
         if not in_split(items, split):
-            held = _hold_out(in_split(items, TRAIN), seed)
+            held = _hold_out(in_split(items, TRAIN), seed, _FEWEST_CLUSTERS if split == TEST else 1)
             items = [
                 replace(item, tags={**item.tags, "split": split}) if item.id in held else item
                 for item in items
@@ -34,11 +34,13 @@ def complete_splits(items: Sequence[Item], seed: int) -> tuple[list[Item], list[
     return items, notes
 
 
-def _hold_out(train: Sequence[Item], seed: int) -> set[str]:
+def _hold_out(train: Sequence[Item], seed: int, fewest: int) -> set[str]:
+    """At least `fewest` units where they can be spared: on two, an interval says next to nothing."""
     by_cluster = len({item.cluster for item in train}) >= _FEWEST_CLUSTERS
     units = {item.id: (item.cluster if by_cluster else None) or item.id for item in train}
     ranked = sorted(set(units.values()), key=lambda unit: digest("split", seed, unit))
-    held = set(ranked[: min(len(ranked) - 1, math.ceil(_HELD_OUT_SHARE * len(ranked)))])
+    count = max(math.ceil(_HELD_OUT_SHARE * len(ranked)), min(fewest, len(ranked) // 3))
+    held = set(ranked[: min(len(ranked) - 1, count)])
     return {item_id for item_id, unit in units.items() if unit in held}
 
 
