@@ -87,12 +87,10 @@ def test_audiocodecbenchs_figures_are_as_published():
         expected.setdefault((*key, row["dimension"] == "probe"), []).append(float(row["value"]))
     for board in (board for board in all_boards() if board.family == "audiocodecbench"):
         for column in board.columns:
-            family, _, data = column.benchmark.rpartition("/")
+            family, _, data = column.benchmark.removesuffix("-perplexity").rpartition("/")
             for codec, figure in zip(board.systems, column.figures, strict=True):
                 if figure is not None:
-                    found.setdefault((codec, data, column.variant != "original", bool(family)), []).append(
-                        figure
-                    )
+                    found.setdefault((codec, data, column.first_codebook, bool(family)), []).append(figure)
     assert found == expected
 
 

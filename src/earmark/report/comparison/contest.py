@@ -59,7 +59,7 @@ class Contest:
         """Every pair's, corrected in families: one for the whole run, and one for each tag's groups."""
         families = defaultdict(list)
         for (a, b), overlap in self.overlaps.items():
-            if measure in a.sheets and measure in b.sheets:
+            if _comparable(a.sheets.get(measure), b.sheets.get(measure)):
                 sheets, grouping = (
                     (a.sheets[measure], b.sheets[measure]),
                     replace(a.grouping, tags=tuple(tags)),
@@ -92,6 +92,11 @@ class Contest:
         if score is None or score.value is None:
             return True, 0.0
         return False, -score.value if self.higher_is_better(self.headline) else score.value
+
+
+def _comparable(a: Sheet | None, b: Sheet | None) -> bool:
+    """A probe's WER is not a reconstruction's, and a description of a corpus has no paired test."""
+    return a is not None and b is not None and a.rule.stage == b.rule.stage and a.rule.summary is None
 
 
 def _choose_sheets(run: Run, common_judges: set[str]) -> dict[Measure, Sheet]:

@@ -103,4 +103,7 @@ _SETTINGS: dict[str, tuple[str, Callable[[Entry], str | None]]] = {
     "aligner": ("aligners", _aligner),
     "normaliser": ("normalisers", _normaliser),
     "media": ("media", lambda entry: entry.manifest.settings.get("media")),
+    "recogniser": ("speech recognisers", lambda entry: entry.manifest.settings.get("recogniser")),
+    "speaker_model": ("speaker models", lambda entry: entry.manifest.settings.get("speaker_model")),
+    "preset": ("language model presets", lambda entry: entry.manifest.settings.get("preset")),
 }

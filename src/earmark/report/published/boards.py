@@ -27,6 +27,10 @@ class Column:
     benchmark: str | None = None
     variant: str = ORIGINAL
     tags: Mapping[str, str] = field(default_factory=dict)
+    facet: Mapping[str, str] = field(default_factory=dict)
+    """One detail of the metric, such as one codebook."""
+    first_codebook: bool = False
+    """Whether the figures are of codecs cut down to their first codebook."""
     n: int | None = None
     percent: bool = False
     lower_is_better: bool = False

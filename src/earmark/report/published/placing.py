@@ -68,9 +68,17 @@ def _place_in_columns(entry: Entry, board: Board, rule: str) -> dict[str, Placed
 def _place(entry: Entry, column: Column, rule: str) -> Placed | None:
     if _loosely(column.benchmark or "") != _loosely(entry.run.benchmark) or not _within(column, entry.where):
         return None
+    if column.first_codebook != (entry.manifest.codec or {}).get("first_codebook", False):
+        return None
     measures = (Measure(column.metric, name, column.variant) for name in (rule, "careful"))
     measure = next((measure for measure in measures if measure in entry.sheets), None)
-    score = entry.score(measure, _as_spelled(entry, column.tags)) if measure else None
+    if measure is None:
+        return None
+    if column.facet:
+        wanted = (measure.metric, measure.rule, column.facet)
+        score = next((s for s in entry.run.scores if (s.metric, s.rule, s.group) == wanted), None)
+    else:
+        score = entry.score(measure, _as_spelled(entry, column.tags))
     if score is None or score.value is None:
         return None
     answered = score.counts.items - score.counts.failed
