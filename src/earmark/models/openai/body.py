@@ -1,10 +1,10 @@
 """The fields of a chat request."""
 
-from base64 import b64encode
 from collections.abc import Sequence
 from typing import Any
 
 import orjson
+from pybase64 import b64encode  # the standard library's would be a fifth of a run's processor time
 
 from earmark.errors import StoppedError
 from earmark.models.hosted.parts import Jpeg
