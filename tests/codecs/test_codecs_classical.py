@@ -76,6 +76,11 @@ def test_any_sample_rate_keeps_its_pitch(spec, rate_hz):
     assert np.abs(np.fft.rfft(decoded[:rate_hz])).argmax() == 440
 
 
+@pytest.mark.parametrize("spec", IN_MEMORY)
+def test_the_output_has_the_rate_at_which_it_was_coded(spec):
+    assert load(spec).reconstruct(noise(0.5)).audio.rate_hz == 16_000
+
+
 def test_an_empty_clip_fails_alone():
     with pytest.raises(ItemError, match="no samples"):
         load("opus:6k").reconstruct(noise(0))

@@ -20,7 +20,15 @@ NOISY = SYLLABLES + 0.2 * noise(2, seed=1)
 
 def scores(reference, output, metrics=METRICS, *, rate_hz=16_000, official=False, music=False):
     pair = (Audio(np.asarray(samples, np.float32), rate_hz) for samples in (reference, output))
-    return measure(*pair, metrics, official=official, music=music)
+    return measure(*pair, metrics, music=music)["official" if official else "careful"]
+
+
+def test_pesq_and_stoi_keep_a_delay_that_they_cannot_hear_and_si_snr_does_not():
+    late = np.pad(NOISY, (3, 0))
+    careful, official = (scores(SYLLABLES, late, official=official) for official in (False, True))
+    assert (careful["pesq"], careful["stoi"]) == (official["pesq"], official["stoi"])
+    assert careful["si_snr"] > official["si_snr"] + 3
+    assert careful["delay_ms"] == 3 / 16
 
 
 def torch_magnitudes(samples, size):
@@ -87,8 +95,8 @@ def test_a_missing_half_costs_except_under_the_official_rule():
 
 def test_lost_bandwidth_costs_except_under_the_official_rule():
     pair = Audio(SYLLABLES, 16_000), Audio(soxr.resample(SYLLABLES, 16_000, 8000), 8000)
-    assert measure(*pair, ["mel_distance"], official=False, music=False)["mel_distance"] > 1
-    assert measure(*pair, ["mel_distance"], official=True, music=False)["mel_distance"] == 0
+    assert measure(*pair, ["mel_distance"], music=False)["careful"]["mel_distance"] > 1
+    assert measure(*pair, ["mel_distance"], music=False)["official"]["mel_distance"] == 0
 
 
 @pytest.mark.parametrize("official", [False, True])

@@ -111,9 +111,10 @@ class PyAvCodec(BaseCodec):
         except av.FFmpegError as error:
             raise ItemError(f"{self._format.encoder} cannot code this clip ({error.strerror})") from error
         decoded = to_float(np.concatenate([frame.to_ndarray()[0] for frame in frames])).astype(np.float32)
+        output = Audio(decoded[self._format.priming_samples :], frames[0].sample_rate)
+        # FFmpeg decodes all Opus at 48 kHz, though it holds nothing above the band that was coded.
         return Reconstruction(
-            Audio(decoded[self._format.priming_samples :], frames[0].sample_rate),
-            bits=8 * sum(packet.size for packet in packets),
+            Audio(samples_at(output, rate_hz), rate_hz), bits=8 * sum(packet.size for packet in packets)
         )
 
 

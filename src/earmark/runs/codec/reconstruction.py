@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from earmark.benchmarks.audiocodecbench import layout as stages
@@ -37,15 +38,29 @@ class _VoiceComparer(Worker):
 
 
 def run_reconstruction(run: CodecRun) -> None:
+    signals = [metric for metric in run.plan.yardsticks.metrics if metric in SIGNAL_METRICS]
+    meter = SignalMeter(signals, music=run.plan.corpus.domain == "music") if signals else None
+    with meter.warmed_up(_processes_to_warm(run)) if meter else nullcontext():
+        _code_and_compare(run, meter)
+
+
+def _processes_to_warm(run: CodecRun) -> int:
+    """None on a cluster, or for a run that is resumed and may have nothing left to measure."""
+    options = run.plan.options
+    if options.ray is not None or run.runner.writer.run.records:
+        return 0
+    return min(options.concurrency or _CORES, len(run.items_of(RECONSTRUCTION)))
+
+
+def _code_and_compare(run: CodecRun, meter: SignalMeter | None) -> None:
     items, yardsticks = run.items_of(RECONSTRUCTION), run.plan.yardsticks
     coded = _reconstruct(run, items)
-    signals = [metric for metric in yardsticks.metrics if metric in SIGNAL_METRICS]
     has_bits = any(record.reply and record.reply.details["bits"] is not None for record in coded.values())
     run.layout.metrics = [
         *yardsticks.metrics,
         *["bit_rate_kbps"] * has_bits,
         *["real_time_factor"] * (not _looks_up(run)),
-        *["delay_ms"] * bool(signals),
+        *["delay_ms"] * (meter is not None),
     ]
     run.save_layout()
     shelf = MediaShelf()
@@ -54,8 +69,7 @@ def run_reconstruction(run: CodecRun) -> None:
         jobs = ((make(item, shelf.clip(coded[item.id])), coded[item.id].error) for item in chosen)
         return run.runner.without_settled([job.failure(error) if error else job for job, error in jobs])
 
-    if signals:
-        meter = SignalMeter(signals, music=run.plan.corpus.domain == "music")
+    if meter is not None:
         system = System(label="the signal metrics", spec="signal metrics", model=meter, accepts=meter.accepts)
         jobs = on_outputs(items, lambda item, output: job_for(item, stages.MEASURE, item.clips[0], output))
         run.runner.run_stage("Measuring", system, jobs, concurrency=_CORES)

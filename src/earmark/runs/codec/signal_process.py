@@ -1,6 +1,7 @@
 """Signal metrics in processes of their own: they use every core, and a native crash costs one clip.
 
-Run as a module, this is the worker: it reads a line of JSON and two clips, and writes a line of JSON.
+Run as a module, this is the worker: it imports the libraries named as its arguments, then reads a line
+of JSON and two clips at a time, and writes a line of JSON.
 """
 
 import asyncio
@@ -8,8 +9,9 @@ import os
 import queue
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from typing import IO, Any
 
 import numpy as np
@@ -17,9 +19,12 @@ import orjson
 
 from earmark.errors import ItemError
 from earmark.runs.workers import Worker
+from earmark.scoring.signals import SIGNAL_METRICS, measure
 from earmark.types import Accepts, Audio, Reply, Request
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Or else glibc hands each large array back to the kernel, and the next clip faults the pages in again.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 
 
 class SignalMeter:
@@ -30,6 +35,7 @@ class SignalMeter:
 
     def __init__(self, metrics: Sequence[str], *, music: bool) -> None:
         self.identity = {"signal_metrics": sorted(metrics), "music": music}
+        self._libraries = [module for name in metrics for module in SIGNAL_METRICS[name].modules]
         self._idle: queue.SimpleQueue[subprocess.Popen[bytes]] = queue.SimpleQueue()
         self._started: list[subprocess.Popen[bytes]] = []
 
@@ -43,6 +49,19 @@ class SignalMeter:
         return Reply("", details=await asyncio.to_thread(self._measure, request.audio))
 
     async def close(self) -> None:
+        self._stop_processes()
+
+    @contextmanager
+    def warmed_up(self, processes: int) -> Iterator[None]:
+        """Start early, so that the libraries' second of imports passes while the clips are being coded."""
+        try:
+            for _ in range(processes):
+                self._idle.put(self._start_process())
+            yield
+        finally:
+            self._stop_processes()
+
+    def _stop_processes(self) -> None:
         while self._started:
             with suppress(OSError), self._started.pop() as process:
                 process.kill()
@@ -69,12 +88,15 @@ class SignalMeter:
     def _take_process(self) -> "subprocess.Popen[bytes]":
         with suppress(queue.Empty):
             return self._idle.get_nowait()
+        return self._start_process()
+
+    def _start_process(self) -> "subprocess.Popen[bytes]":
         # Not multiprocessing, which would run the caller's script again. Its own session spares it Ctrl-C.
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-m", __name__, *self._libraries],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | _ONE_THREAD,
+            env=_KEEP_FREED_MEMORY | os.environ | _ONE_THREAD,
             start_new_session=True,
         )
         self._started.append(process)
@@ -88,15 +110,11 @@ class _InProcessMeter(Worker):
         self.identity = identity
 
     def work(self, request: Request) -> Reply:
-        from earmark.scoring.signals import measure
-
         (reference, output), asked = request.audio, self.identity
         return Reply("", details=measure(reference, output, asked["signal_metrics"], music=asked["music"]))
 
 
 def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
-    from earmark.scoring.signals import measure
-
     while line := requests.readline():
         asked = orjson.loads(line)
         reference, output = (
@@ -111,4 +129,6 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
 if __name__ == "__main__":
     with os.fdopen(os.dup(1), "wb") as _replies:
         os.dup2(2, 1)  # what a library prints must not pass for a reply
+        for _library in sys.argv[1:]:
+            import_module(_library)
         _serve(sys.stdin.buffer, _replies)

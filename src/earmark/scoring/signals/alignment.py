@@ -16,16 +16,21 @@ def align(reference: Audio, output: Audio) -> tuple[Audio, Audio, float]:
 
     What the output lacks, beyond its delay and a last frame, is filled with silence and so counts against it.
     """
-    rate_hz, whole = reference.rate_hz, len(reference.samples)
-    output = resample(output, rate_hz)
+    output = resample(output, reference.rate_hz)
     delay = measure_delay(reference, output) if is_finite(reference) and is_finite(output) else 0
+    return *without_delay(reference, output, delay), delay / reference.rate_hz
+
+
+def without_delay(reference: Audio, output: Audio, delay: int) -> tuple[Audio, Audio]:
+    """As `align`, for two signals at one rate whose delay in samples is known."""
+    rate_hz, whole = reference.rate_hz, len(reference.samples)
     late, early = max(delay, 0), max(-delay, 0)
     kept = output.samples[late:][: whole - early]
     if whole - len(kept) <= late + min(_FORGIVEN_S * rate_hz, _FORGIVEN_SHARE * whole):
         reference = Audio(reference.samples[early : early + len(kept)], rate_hz)
     else:
         kept = np.pad(kept, (early, whole - early - len(kept)))
-    return reference, Audio(kept, rate_hz), delay / rate_hz
+    return reference, Audio(kept, rate_hz)
 
 
 def overlap(reference: Audio, output: Audio) -> tuple[Audio, Audio]:

@@ -75,13 +75,19 @@ def _best_lag(
 def _correlations(reference: Floats, output: Floats, lags: np.ndarray) -> Floats:
     """For each lag, the normalised correlation of the parts that then overlap, over all rows."""
     reference, output = (rows - rows.mean(axis=1, keepdims=True) for rows in (reference, output))
-    size = 1 << int(max(reference.shape[1], output.shape[1]) + lags[-1]).bit_length()
+    size = _quick_fft_size(int(max(reference.shape[1], output.shape[1]) + lags[-1]) + 1)
     spectrum = (np.fft.rfft(reference, size).conj() * np.fft.rfft(output, size)).sum(axis=0)
     products = np.fft.irfft(spectrum, size)[lags]
     starts, stops = np.maximum(0, -lags), np.minimum(reference.shape[1], output.shape[1] - lags)
     scale = np.sqrt(_energies(reference, starts, stops) * _energies(output, starts + lags, stops + lags))
     # An overlap that holds next to none of the sound would match by chance.
     return np.asarray(np.divide(products, scale, out=np.zeros(len(lags)), where=scale > 0.25 * scale.max()))
+
+
+def _quick_fft_size(at_least: int) -> int:
+    """A small multiple of a power of two, since the next whole power can be twice the work."""
+    unit = 1 << max(0, at_least.bit_length() - 4)
+    return next(size for times in (8, 9, 10, 12, 15, 16) if (size := times * unit) >= at_least)
 
 
 def _energies(rows: Floats, starts: np.ndarray, stops: np.ndarray) -> Floats:

@@ -4,10 +4,18 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from earmark.scoring.signals import distances, perceptual
-from earmark.scoring.signals.alignment import align, is_finite, overlap
+from earmark.scoring.signals.alignment import is_finite, overlap, without_delay
+from earmark.scoring.signals.delay import measure_delay
 from earmark.scoring.signals.samples import UndefinedError, resample
 from earmark.types import Audio
+
+# PESQ aligns its inputs itself, and STOI compares the envelopes of frames of 26 ms.
+_UNHEARD_DELAY_MS = 0.5
+
+_Pair = tuple[Audio, Audio]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -22,6 +30,8 @@ class SignalMetric:
     """Where music has a rate of its own."""
     takes_any_rate: bool = True
     """If so, the official rule scores each codec at the rate of its output."""
+    deaf_to_ms: float = 0.0
+    """A delay up to this stays in, so that the value is the one that the library gives by itself."""
     modules: tuple[str, ...] = ()
     extra: str | None = None
     """The extra that installs `modules`."""
@@ -38,6 +48,7 @@ SIGNAL_METRICS: Mapping[str, SignalMetric] = {
         ceiling=4.644,
         rate_hz=perceptual.PESQ_RATE_HZ,
         takes_any_rate=False,
+        deaf_to_ms=_UNHEARD_DELAY_MS,
         modules=("pesq",),
         extra="signal",
     ),
@@ -47,6 +58,7 @@ SIGNAL_METRICS: Mapping[str, SignalMetric] = {
         floor=0.0,
         ceiling=1.0,
         rate_hz=16_000,
+        deaf_to_ms=_UNHEARD_DELAY_MS,
         modules=("pystoi",),
         extra="signal",
     ),
@@ -72,25 +84,41 @@ SIGNAL_METRICS: Mapping[str, SignalMetric] = {
 
 
 def measure(
-    reference: Audio, output: Audio, metrics: Sequence[str], *, official: bool, music: bool
-) -> dict[str, float | str]:
-    """Each metric's value, or why it has none on this clip. Unless `official`, also `delay_ms`."""
+    reference: Audio, output: Audio, metrics: Sequence[str], *, music: bool
+) -> dict[str, dict[str, float | str]]:
+    """By rule, each metric's value or why it has none on this clip. `careful` also has `delay_ms`."""
     for name, audio in (("reference", reference), ("output", output)):
         if not is_finite(audio):
-            names = metrics if official else [*metrics, "delay_ms"]
-            return dict.fromkeys(names, f"the {name} has non-finite samples")
-    delay: dict[str, float] = {}
-    if official:
-        reference, output = overlap(reference, output)
-    else:
-        reference, output, delay_s = align(reference, output)
-        delay["delay_ms"] = 1000 * delay_s
-    values = {}
+            reason = f"the {name} has non-finite samples"
+            return {
+                "careful": dict.fromkeys([*metrics, "delay_ms"], reason),
+                "official": dict.fromkeys(metrics, reason),
+            }
+    overlapping = overlap(reference, output)
+    output = resample(output, reference.rate_hz)
+    delay = measure_delay(reference, output)
+    delay_ms = 1000 * delay / reference.rate_hz
+    careful, official = {}, {}
     for name in metrics:
         metric = SIGNAL_METRICS[name]
-        rate_hz = output.rate_hz if official and metric.takes_any_rate else metric.rate_for(music=music)
-        values[name] = _value(metric, resample(reference, rate_hz), resample(output, rate_hz))
-    return values | delay
+        rate_hz = metric.rate_for(music=music)
+        heard_delay = delay if abs(delay_ms) > metric.deaf_to_ms else 0
+        aligned = _at_rate(without_delay(reference, output, heard_delay), rate_hz)
+        unaligned = overlapping if metric.takes_any_rate else _at_rate(overlapping, rate_hz)
+        careful[name] = _value(metric, *aligned)
+        official[name] = careful[name] if _same(aligned, unaligned) else _value(metric, *unaligned)
+    return {"careful": careful | {"delay_ms": delay_ms}, "official": official}
+
+
+def _at_rate(pair: _Pair, rate_hz: int) -> _Pair:
+    return resample(pair[0], rate_hz), resample(pair[1], rate_hz)
+
+
+def _same(first: _Pair, second: _Pair) -> bool:
+    return all(
+        one.rate_hz == other.rate_hz and np.array_equal(one.samples, other.samples)
+        for one, other in zip(first, second, strict=True)
+    )
 
 
 def _value(metric: SignalMetric, reference: Audio, output: Audio) -> float | str:
