@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: bench demo test lint
 
 demo: $(VENV)/.has-local
 	$(BIN)/earmark run starter --model hf:openai/whisper-base+hf:google/flan-t5-base
@@ -16,6 +16,10 @@ lint: $(VENV)/.has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Such as: make bench ARGS="instant latency". See docs/speed.md.
+bench: $(VENV)/.has-dev
+	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

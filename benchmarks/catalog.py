@@ -1,0 +1,30 @@
+"""The cases, in the order in which they run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from benchmarks.bench import Bench
+from benchmarks.cases import cluster, probe, requests, signals, start_up, video, whisper
+from benchmarks.downloads import INSPECT, LMMS_EVAL, MOVIEPY, WHISPER_TINY, Peer, Weights
+from benchmarks.outcome import Outcome
+
+
+@dataclass(frozen=True)
+class Case:
+    summary: str
+    measure: Callable[[Bench], Outcome]
+    downloads: tuple[Peer | Weights, ...] = ()
+    repeats: int = 3
+
+
+CASES = {
+    "help": Case("earmark --help", start_up.measure, (INSPECT,)),
+    "instant": Case("1,000 items, instant service", requests.measure_instant, (LMMS_EVAL, INSPECT)),
+    "latency": Case("1,000 items, 200 ms service", requests.measure_latency),
+    "many": Case("10,000 items, instant service", requests.measure_many, (LMMS_EVAL,), repeats=1),
+    "video": Case("eight frames and the sound from 720p clips", video.measure, (MOVIEPY,)),
+    "signals": Case("PESQ and STOI through Opus on LibriSpeech", signals.measure),
+    "whisper": Case("whisper-tiny on LibriSpeech", whisper.measure, (WHISPER_TINY,), repeats=1),
+    "probe": Case("a 20-epoch probe of Lyra on ESC-10", probe.measure, repeats=1),
+    "ray": Case("two Ray workers against one", cluster.measure),
+}
