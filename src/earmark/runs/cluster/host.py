@@ -2,8 +2,10 @@
 
 import os
 import pickle
+import shutil
 import socket
 import tempfile
+import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -22,9 +24,9 @@ class Host:
         os.environ.update(environment)
 
     def load(self, parcel: Parcel, label: str) -> Mapping[str, Any] | EarmarkError:
-        self._scratch = tempfile.TemporaryDirectory(prefix="earmark-")
+        self._scratch = Path(tempfile.gettempdir(), f"earmark-{uuid.uuid4().hex}")  # made only if needed
         try:
-            self._model = parcel.unpack(Path(self._scratch.name))
+            self._model = parcel.unpack(self._scratch)
             return dict(self._model.load())
         except EarmarkError as error:
             return type(error)(f"{label}, on the worker at {socket.gethostname()}: {error}")
@@ -41,5 +43,5 @@ class Host:
             return type(error)(str(error))
 
     def unload(self) -> None:
-        self._scratch.cleanup()
         self._model.unload()
+        shutil.rmtree(self._scratch, ignore_errors=True)

@@ -5,6 +5,7 @@ outward-facing address in place of 127.0.0.1. The switches against that are not 
 """
 
 import os
+import secrets
 import site
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -35,6 +36,7 @@ def local_cluster(**options: Any) -> Iterator[str]:
         forget_token()
         stack.callback(forget_token)
         stack.callback(ray.shutdown, wait_for_processes=True)
+        _write_token(Path(scratch, ".ray", "auth_token"))
         # Ray takes this file for its launcher's, and then has no need to ask which cloud it is in.
         Path(scratch, "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
         services = {
@@ -45,7 +47,7 @@ def local_cluster(**options: Any) -> Iterator[str]:
             _MANY_HOSTS: "0",
         }
         with _environment(services):
-            context = ray.init(
+            context: Any = ray.init(
                 address="local",
                 include_dashboard=False,
                 object_store_memory=_OBJECT_STORE_BYTES,
@@ -67,6 +69,13 @@ def staying_on_loopback() -> Iterator[None]:
         yield
     finally:
         ray_constants.ENABLE_RAY_CLUSTER = before
+
+
+def _write_token(path: Path) -> None:
+    """Left to make one, or to make it private, Ray would say so on standard output."""
+    path.parent.mkdir(mode=0o700)
+    path.touch(mode=0o600)
+    path.write_text(secrets.token_hex())
 
 
 @contextmanager

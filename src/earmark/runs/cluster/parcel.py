@@ -29,6 +29,7 @@ class _Program:
         # In its own place it also finds any data beside it.
         at_home = all(file.is_file() and file.read_bytes() == source for file, source in self.files.items())
         if not at_home:
+            scratch.mkdir(mode=0o700, exist_ok=True)
             for file, source in self.files.items():
                 _under(scratch, file).parent.mkdir(parents=True, exist_ok=True)
                 _under(scratch, file).write_bytes(source)
@@ -56,7 +57,7 @@ class Parcel:
 
 
 def pack(model: object, label: str) -> Parcel:
-    packer = _Packer(pickled := io.BytesIO())
+    packer: Any = _Packer(pickled := io.BytesIO())
     try:
         packer.dump(model)
     except Exception as error:  # an object's own pickling may raise anything
@@ -76,7 +77,7 @@ class _Packer(cloudpickle.CloudPickler):  # type: ignore[misc, name-defined, unu
     """Notes the files that a model rests on, as it pickles it."""
 
     def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file)
+        super().__init__(file)  # type: ignore[no-untyped-call, unused-ignore]
         self.code_files: set[Path] = set()
         self.weight_folders: dict[str, str] = {}
 

@@ -52,6 +52,8 @@ class Pool:
         # A local cluster runs under a scratch home, but models look for their caches in the user's.
         homes = ("HOME", "USERPROFILE") if shares_home else ()
         self._environment = {name: os.environ[name] for name in homes if name in os.environ}
+        if not crew.gpus:  # Ray would leave them in sight, and a model takes any that it sees
+            self._environment["CUDA_VISIBLE_DEVICES"] = ""
         self._calls: dict[Any, _Call] = {}
         self._idle: list[Any] = []
         self._deaths: Counter[tuple[object, ...]] = Counter()

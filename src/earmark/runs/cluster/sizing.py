@@ -40,7 +40,7 @@ def size_crew(nodes: Sequence[Resources], workers: int | None, cpus: int | None,
 
 def _default_cpus(nodes: Sequence[Resources], workers: int | None, gpus: float) -> int:
     """The most that leaves room for the workers asked for: else for one a GPU, or for two with no GPU."""
-    wanted = workers or (_room(nodes, 1, gpus) if gpus else 2)
+    wanted = workers or (max(1, _room(nodes, 1, gpus)) if gpus else 2)
     return next((cpus for cpus in range(_MOST_DEFAULT_CPUS, 1, -1) if _room(nodes, cpus, gpus) >= wanted), 1)
 
 

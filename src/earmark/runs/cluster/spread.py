@@ -46,7 +46,8 @@ def run_spread(
 
 
 def _crew_for(model: object, options: Options) -> Crew:
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call, unused-ignore]
+    known = ray.nodes()  # type: ignore[no-untyped-call, unused-ignore]
+    nodes = [node["Resources"] for node in known if node["Alive"]]
     if getattr(model, "one_core", False):
         return size_crew(nodes, options.ray_workers, cpus=1, gpus=0)
     return size_crew(nodes, options.ray_workers, options.ray_cpus, options.ray_gpus)
