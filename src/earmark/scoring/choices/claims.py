@@ -15,7 +15,10 @@ _LONGEST_NEGATION_WORDS = 9
 _REASON = re.compile(r"\b(?:because|since|as it|as the|given|which|due to|based on)\b|[;(]|因为")
 _ONLY_PUNCTUATION = re.compile(r"[\W_]*")
 _AFTER_HEADING = re.compile(r" ?(?:[,:;(—-]|because\b|since\b)")
-_AFTER_SUPPOSITION = re.compile(r"[ :-]*(?:(?:which|this|that|it) )?(?:would|typically|usually|generally)\b")
+_AFTER_SUPPOSITION = re.compile(
+    r"[ :-]*(?:(?:which|this|that|it) )?(?:would|typically|usually|generally)\b|-like\b| at first\b"
+)
+_MAIN_VERB = re.compile(r"\b(?:is|are|was|were)\b")
 _COUNTERFACTUAL = re.compile(r" would (?:\w+ ){1,5}if\b")
 _SHORT_LEAD_IN = re.compile(r"(?:\b(?:is|it's|be|meant?|say|with|wait|no|actually|sorry|correction)|是)\W*$")
 
@@ -55,6 +58,9 @@ def find_claims(sentences: list[Sentence], options: Options) -> list[Claim]:
         found = list(_named(sentence, number, options, follows_retraction and bool(claims)))
         if not any(claim.stance == Stance.DECLARED for claim in found):
             found += _unnamed(sentence, number, options, is_whole_reply=len(sentences) == 1)
+        if not found and sentence is sentences[-1] and cues.VERDICT.match(sentence.text):
+            # It ends on something outside the list, which outranks any passing mention.
+            found.append(Claim((), Stance.ASSERTED, number))
         claims += found
     return claims
 
@@ -65,6 +71,10 @@ def _named(sentence: Sentence, number: int, options: Options, follows_retraction
         at = text.index("§", at + 1)
         before, after = text[max(0, at - _CONTEXT_CHARS) : at], text[at + 1 : at + _CONTEXT_CHARS]
         stance = _stance(before, after, group, options, follows_retraction)
+        is_quoted_whole = group.by_label and group.by_text and before.rstrip()[-1:].isalpha()
+        if stance == Stance.MENTIONED and number == 0 and is_quoted_whole:
+            # A reply that works a whole option into its first sentence is answering with it.
+            stance = Stance.ASSERTED
         if stance is not None:
             yield Claim(group.choices, stance, number, not group.by_text, group.is_emphasised)
 
@@ -113,10 +123,12 @@ def _stance(
 
 def _is_rejected(clause: str) -> bool:
     rejection = cues.REJECTION.search(clause)
-    if not rejection:
+    if not rejection or cues.OUTDONE.search(clause):
         return False
     rest = clause[rejection.end() :]
     if len(rest.split()) > _LONGEST_NEGATION_WORDS:
+        return False
+    if rejection[0] == "without" and _MAIN_VERB.search(rest):
         return False
     # In "the sound that is not heard is §" the negation belongs to the question.
     return not cues.ASSERTION.search(rest) or bool(cues.DOUBT.search(rest)) or not rest.strip("是为 ")
@@ -152,10 +164,10 @@ def _unnamed(sentence: Sentence, number: int, options: Options, is_whole_reply: 
                 return
     if cues.WITHDRAWAL.search(text):
         yield Claim((), Stance.DECLARED, number)
-    elif cues.NO_CHOICE.search(text):
-        yield Claim((), Stance.DECLARED if cues.RETRACTION.search(text) else Stance.CONCLUDED, number)
     elif is_whole_reply and not sentence.groups and (choices := paraphrases.shortened(text)):
         yield Claim(choices, Stance.ALONE, number)
+    elif cues.NO_CHOICE.search(text):
+        yield Claim((), Stance.DECLARED if cues.RETRACTION.search(text) else Stance.CONCLUDED, number)
     elif not cues.OPTION_LIST.search(text):
         for clause in cues.CONTRAST.split(text):
             if "§" not in clause and (choices := paraphrases.reworded(clause)):

@@ -21,13 +21,13 @@ DECLARATION = _any(
     rf"\b(?:answer|(?:{_BEST}|my) (?:\w+ )?{_PICK})\b(?: (?:to|for|from|among|based|given|here|that|of|in)\b"
     rf"[^§.:\n]{{0,120}}?|, [^§,.\n]{{1,60}},)? {_IS} ?:?",
     rf"\b(?:answer|ans|(?:{_BEST}|my|selected|chosen) {_PICK}|verdict|prediction) ?(?::|=|-+>?|\n)",
-    r"(?:^|(?<=\n))(?:choice|option|answer) ?(?::|(?= §))",
+    r"(?:^|(?<=\n))(?:choice|option|answer) ?(?::|(?= §))|\b(?:the|final) answer(?:'s|(?= §))",
     rf"\bi(?:'d|'ll|'m| would| will| am| must| have to)? {_ADVERBS}"
-    r"(?:choose|chose|pick|select|go(?:ing)? (?:with|for)|opt for|lean(?:ing)? towards?)\b:?",
+    r"(?:choose|chose|pick|select|(?:go|going|stick|opt|vote) (?:with|for)|lean(?:ing)? towards?)\b:?",
     r"\b(?:change|changing|switch|switching) (?:my answer |it )?to\b",
     r"(?:答案|正确的?选项|最佳选项|最[合符可][^,。§]{1,8}选项)(?:应该?|就|最?可能)?(?:是|为|选|:):?",
     r"(?:我|故|应该?|所以|因此)选择?|^选择?(?= ?§)|정답은|(?:答え|正解)は",
-    r"\b(?:respuesta|r[ée]ponse|antwort|resposta)(?: \w+)? ?(?:es\b|est\b|ist\b|é|:)",
+    r"\b(?:respuesta|r[ée]ponse|antwort|resposta)(?: \w+)? ?(?:es\b|est\b|ist\b|lautet|é|:)",
 )
 """What comes before a stated answer."""
 
@@ -36,8 +36,8 @@ ENDORSEMENT = _any(
     rf"(?:(?:the|my|our) (?:only )?(?:{_BEST}|answer|choice)\b|correct\b|right\b|(?:most"
     r"|more) (?:likely|plausible))",
     r"[ ,:(-]*(?:(?:which|this|that|it) )?"
-    r"(?:(?:fits|matches|aligns) (?:\w+ ){0,2}(?:best|most closely)|(?:best|most closely) (?:fits"
-    r"|matches|describes))",
+    r"(?:(?:fits|matches|aligns) (?:\w+ ){0,2}(?:best|most closely)"
+    r"|(?:would )?(?:best|most closely) (?:fit|match|describe|align))",
     r"[ :(—-]*(?:correct\b(?! answer)|yes\b|[✓✔✅])",
     r" ?(?:是正确|正确|最符合|最合适|是对的)",
 )
@@ -53,7 +53,8 @@ NOT_AN_ANSWER = re.compile(
 
 CONCLUSION = _any(
     r"^\W*(?:therefore|thus|hence|so|overall|consequently|ultimately|conclusion|in (?:conclusion"
-    r"|summary|short))\b",
+    r"|summary|short)|to (?:sum up|summari[sz]e)|all in all|taken together"
+    r"|(?:based on|given|considering) (?:all )?(?:this|these|the above))\b",
     r"\b(?:therefore|conclude|(?:this|that|which) leaves|leaving)\b",
     r", (?:so|thus|hence)\b|因此|所以|综上",
 )
@@ -62,28 +63,35 @@ PREFERENCE = _any(
     r"\b(?:most (?:likely|probabl[ye]|closely|consistent|plausibl[ey]|appropriate|fitting|suitable|prominent)"
     r"|best|closest)\b[^§]{0,100}$",
     r"\b(?:likely|probably|definitely|clearly|i(?:'d| would)? (?:think|believe|say|guess))\b[^§,]{0,30}$",
-    r"\b(?:sounds? like|(?:appears?|seems?) to be|(?:described|identified|classified) as) $",
+    r"\b(?:mostly|mainly|primarily|predominantly|sounds? like|(?:appears?|seems?) to be"
+    r"|(?:described|identified|classified) as) $",
     r"\b(?:aligns?|match(?:es)?|corresponds?|points?)(?: \w+){0,4} (?:option|choice):? $",
-    r"(?:最可能|应该|听起来)[像是]+$",
+    r"(?:最可能|应该|听起来|更)[像是]+$",
 )
 
 ASSERTION = _any(
-    r"(?<!there )\b(?:is|are|was|were|it's|that's)(?: that| the sounds?)?(?: of)?:? $", r"[是为]$"
+    r"(?<!there )\b(?:is|are|was|were|it's|that's|seems|feels)(?: that| the sounds?)?(?: of)?:? $",
+    r"\b(?:suggests?|indicates?|points? to) $",
+    r"[是为]$",
 )
 
 NEGATION = _any(
     r"\b(?:not(?! only)|no(?! doubt)|never|neither|nor|without(?! a doubt| doubt)|cannot|none)\b|n't\b",
-    r"不|没有|并非|无法",
+    r"不(?![断错仅过同停少])|没有|并非|无法",
 )
 
 REJECTION = _any(
     NEGATION.pattern,
     r"\b(?:than|instead of|unlike|opposed to|(?<!be )compared (?:to|with)|rul(?:e[sd]?|ing) out"
     r"|eliminat\w+|exclud\w+"
-    r"|lacks?|lacking|absence of|unlikely|less likely|except|incorrect|wrong|mistaken for|confused with)\b",
+    r"|lacks?|lacking|absence of|unlikely|less likely|except|incorrect|wrong|mistaken for|confused with"
+    r"|far from|hardly|nothing like|anything but)\b",
     r"排除|而非",
 )
 """What sets aside a choice that follows it in the same clause."""
+
+OUTDONE = re.compile(r"(?:\bless\b.*(?<!rather) than|(?:\bnot|n't)(?: \w+)? as \w.* as) $")
+"""Sets aside what came before, in favour of the choice that follows."""
 
 DOUBT = re.compile(r"\b(?:think|believe|sure|certain|say|mean|clear|indicat|suggest|evidence|likely|mention)")
 """Carries a negation past a verb: compare "I don't think it is §" with "what I don't hear is §"."""
@@ -91,39 +99,51 @@ DOUBT = re.compile(r"\b(?:think|believe|sure|certain|say|mean|clear|indicat|sugg
 DISMISSAL = _any(
     r"[ :(—-]*(?:(?:this|that|it|which) )?(?:(?:is|are|was|were|seems?|would|does|do|can|could|should|be|been"
     r"|has|also|\w+ly) ){0,4}(?:not\b(?! only)|\w+n't\b(?! be ruled)|cannot\b(?! be ruled)|incorrect|wrong"
-    r"|unlikely|less\b|absent|ruled out|eliminated|excluded|irrelevant)(?! (?:an? |the )?§)",
+    r"|unlikely|less\b|absent|ruled out|eliminated|excluded|irrelevant|out\W*$)(?! (?:an? |the )?§)",
     r"[ :(—-]*(?:no[.,]|no$|[✗✘❌])",
     r" ?(?:不对|不正确|不符合|不太|是错|错误|可以?排除)",
 )
 """What sets aside the choice before it."""
 
 SUPPOSITION = _any(
-    r"\b(?:if(?! i (?:had|have|must|were))|whether|unless|suppose|e\.g|for example|for instance|at first"
-    r"|initially|(?:might|may|could) (?:think|assume|expect)|other (?:options?|choices?)"
+    r"\b(?:if(?! i (?:had|have|must|were)| forced| pressed)|whether|unless|suppose|e\.g|for example"
+    r"|for instance|at first|initially|(?:initial|first) (?:answer|guess|thought|impression)"
+    r"|which is similar to"
+    r"|(?:might|may|could) (?:think|assume|expect)|some (?:would|might|may) say|other (?:options?|choices?)"
     r"|question (?:asks|is asking))\b",
     r"^\W*(?:while|although|though)\b|如果|是否|虽然",
 )
 
-CONDITION = re.compile(r"\W*if\b(?! (?:i (?:had|have|must|were)|forced|pressed))")
-"""Opens a sentence that is supposed from end to end."""
+CONDITION = _any(
+    r"\W*if\b(?! (?:i (?:had|have|must|were)|forced|pressed))",
+    r"(?:\W*|.*\()(?:e\.g|for example)\b[^)]*$",
+)
+"""Opens a sentence, or a bracket, that is supposed from end to end."""
 
 POSSIBILITY = re.compile(r"\b(?:could|might|may|also|possibl[ey]|perhaps|maybe|alternatively|but|however)\b")
+
+VERDICT = re.compile(
+    r"\W*(?:therefore|thus|hence)\b(?!.*\b(?:this|that|answer|options?|choices?|correct)\b)"
+    r".{0,80}\b(?:is|are|was|be)\b.{0,40}$"
+)
+"""A closing sentence that gives an answer in its own words."""
 
 OPTION_LIST = re.compile(r"\b(?:options|choices|candidates)\b|选项")
 
 CLAUSE_BREAK = _any(
     r"[;—§]| - |,(?! (?:or|nor)\b)",
-    r"\b(?:but|however|so|therefore|thus|because|since|just|yet|and (?=it|the|is|has|(?:feature|contain"
-    r"|include)s))\b",
+    r"\b(?:(?<!anything )but|however|so|therefore|thus|because|since|just|yet"
+    r"|and (?=it|the|is|has|(?:feature|contain|include)s))\b",
     r"而是|但|所以|因此",
 )
 
 CONTRAST = re.compile(r";|\bbut\b|(?=, not\b|\brather than\b|\binstead of\b)")
 
 RETRACTION = _any(
-    r"(?:^\W*|[,;—-] ?|\.\.\. ?|\bbut )(?:wait|actually|sorry|no(?=[,.!]| wait)|correction|oops|i meant?)\b",
-    r"\b(?:on (?:second|reflection)|listening again|scratch that|change my|i was wrong|my mistake|reconsider"
-    r"|final answer|revised answer)",
+    r"(?:^\W*|[,;—-] ?|\.\.\. ?|\bbut )(?:wait|hold on|actually|sorry|no(?=[,.!]| wait)|correction|oops"
+    r"|i meant?)\b",
+    r"\b(?:on (?:second|closer|reflection)|listening again|scratch that|change my|i was wrong|my mistake"
+    r"|reconsider|final answer|revised answer)",
     r"不对|等等,|更正|最终答案",
 )
 
@@ -147,7 +167,8 @@ REFUSAL = _any(
 
 NO_CHOICE = _any(
     r"\b(?:none|neither) of (?:the|these) (?!other|remaining)(?:\w+ )?(?:above|options|choices|answers)\b",
-    r"\b(?:none|neither) of (?:these|them)(?: \w+)?\W*$",
+    r"\b(?:none|neither) of (?:these|them)(?:(?: \w+)?\W*$|(?: \w+ly)? (?:match|fit)\w* the (?:\w+ )?count)",
+    r"\b(?:not|isn't) (?:\w+ly )?(?:listed|an option)\b|\bnone (?:match|fit)",
     r"\ball of the above\b|\bnot (?:among|one of|in|listed in) the (?:\w+ )?(?:options|choices)\b|都不",
 )
 

@@ -15,7 +15,8 @@ def decide(reply: str, options: Options) -> int | None:
     tagged = markup.tagged_answer(thought)
     if tagged and not tagged.after.strip(" \n.$"):
         return _read_prose(tagged.answer, options)
-    return declared(_sentences(thought, options)[-1:], options)
+    sentences = _sentences(thought, options)
+    return declared(sentences if "</answer>" in thought and not tagged else sentences[-1:], options)
 
 
 def _read_marked_up(text: str, options: Options) -> int | None:

@@ -12,7 +12,7 @@ _CONTEXT_CHARS = 60
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 _JOINED = rf"[^\W_{UNSPACED}]"
 _LABEL = re.compile(
-    rf"""(?P<noun>(?i:\b(?:option|choice|letter)s?[ ]|选项[ ]?)[*"']*+)?
+    rf"""(?P<noun>(?i:\b(?:option|choice|letter|opci[oó]n|op[cç][aã]o|letra)s?[ ]|选项[ ]?)[*"']*+)?
     (?P<open>[(\[])?(?<!{_JOINED})(?<!\w')(?<!\b[a-z]\.)(?<!\b[Nn]/)(?P<letter>[A-Za-z])
     (?!{_JOINED}|[\#+]|'[a-z]|\.[a-z]\.|:(?:maj|min|dim|aug|sus|hdim|\d)|-[a-z]{{2}})
     (?P<close>(?(open)[)\]]|\))|[ ]?选项)?
@@ -23,17 +23,18 @@ _LABEL = re.compile(
 )
 _DRESS = r"[\s*_`\"'$<>{}\[\]()]*+"
 _LEADS_TO_LABEL = re.compile(
-    r"(?:\A|[\n.,;:!?/&=>|、。—-]|[^\x00-\x7f]|\b(?:is|are|was|be|it's|that's|not|isn't|or|and|nor|but|than"
-    r"|either|neither|both|between|answer|choose|chose|pick|select|say|guess|think|go(?:ing)? (?:with|for)"
+    r"(?:\A|[\n.,;:!?/&=>|#、。—-]|[^\x00-\x7f]|\b(?:is|are|was|be|(?:it|that|answer)'s|not|isn't|or|and|nor"
+    r"|but|than|either|neither|both|between|answer|choose|chose|pick|select|say|guess|think|believe|prefer"
+    r"|(?:go|going|stick|sticking|opt|vote|settle|bet|is) (?:with|for|on)|leaves|leaving|matches"
+    r"|(?:points?|leads?|corresponds?|change|switch|it) to|like|put|take|except|lautet|est la"
     r"|towards?|so|thus|hence|therefore|likely|probably|maybe|perhaps|possibly|definitely|clearly|actually"
     rf"|(?-i:[A-H])|mean|meant|out|answer to|es|est|ist)\b){_DRESS}\Z",
     re.IGNORECASE,
 )
 _ENDS_LABEL = re.compile(
     r"(?![ ]+[\"'*]*[A-Za-z\d])|[ ]+(?:is|was|are|and|or|nor|but|because|since|as|seems|sounds|would"
-    r"|could|fits"
-    r"|matches|best|do|does|can|[a-z]+n't|based|given|here|then|though|instead|rather|not|for|with|which"
-    r"|[B-H](?![#:]|[ -][a-z]))\b"
+    r"|could|fits|matches|best|it is|to me|do|does|can|[a-z]+n't|based|given|here|then|though|instead"
+    r"|rather|not|for|with|which|[B-H](?![#:]|[ -][a-z]))\b"
 )
 _OPENS_LINE = re.compile(rf"(?:\A|\n){_DRESS}\Z")
 _ENDS_ANSWER = re.compile(rf"{_DRESS}(?:[.,!。]|\Z|because|since)|[ *]*+\n")

@@ -18,7 +18,11 @@ _TAGGED = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _ALTERNATIVE = re.compile(r"[\s$,]*+(?:or|and|或者?|和)[\s$]*+", re.IGNORECASE)
-_PLACEHOLDER = re.compile(r"[\s.…]*+(?:(?:your |final |the )*+answer(?: here)?)?\s*+", re.IGNORECASE)
+_PLACEHOLDER = re.compile(
+    r"[\s.…\[]*+(?:(?:(?:your|final|the)[ _])*+answer(?:[ _]here)?)?[\s\]]*+", re.IGNORECASE
+)
+_EXAMPLE = re.compile(r"(?:\be\.g\.|\bfor example)[,: ]*+\Z", re.IGNORECASE)
+_EXAMPLE_CHARS = 16
 _DEBRIS = re.compile(
     r"""<\|[^<>|]{1,40}\|> | </\w{1,20}> | <(?:s|p|br|em|strong|eos|pad|end_of_\w{1,12})/?>
     | \\(?:text|math)[a-z]{0,4} | \\[()\[\],; ] | ```[a-z]*\n | \A\s*+assistant\b:?
@@ -60,7 +64,8 @@ def tagged_answer(text: str) -> Tagged | None:
     end = 0
     for match in _TAGGED.finditer(text):
         answer = match["element"] or match["box"] or match["token_box"] or match["value"] or ""
-        if _PLACEHOLDER.fullmatch(answer):
+        is_example = _EXAMPLE.search(text, max(0, match.start() - _EXAMPLE_CHARS), match.start())
+        if is_example or _PLACEHOLDER.fullmatch(answer):
             continue
         if not _ALTERNATIVE.fullmatch(text, end, match.start()):
             answers.clear()

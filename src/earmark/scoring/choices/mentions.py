@@ -15,19 +15,21 @@ _CONTEXT_CHARS = 40
 _ARTICLE = re.compile(r"\b(?:an?|the)[ _]\Z", re.IGNORECASE)
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n|。")
 _BEFORE_NON_ANSWER = re.compile(
-    r"\b(?:step|speaker|clip|option|choice|at least|(?:more|less|fewer) than) \Z", re.IGNORECASE
+    r"\b(?:step|speaker|clip|option|choice|first|last|at least|(?:more|less|fewer) than) \Z", re.IGNORECASE
 )
 _BEFORE_PRONOUN = re.compile(
     r"\b(?:(?:the|which)(?: (?!is\b)\w+)?|this|that|no|each|any|other|choose|pick) \Z",
     re.IGNORECASE,
 )
+_BEFORE_KNOWN_COUNT = re.compile(r"\b(?:in|of|between|among) (?:the|these|those) \Z", re.IGNORECASE)
+_COUNTED = re.compile(r" [a-z]{3,}s\b")
 _ENUMERATOR = re.compile(r"(?:^|(?<=\n))\d+[.)] +\S")
 _GOES_ON = re.compile(r"[ -](?!(?:because|since|as|is|or|and)\b)[^\W\d]", re.IGNORECASE)
 _CHANGES_NOTE = re.compile(r"[ :-]?(?:minor|min|dim|aug|sus)|/[A-G]", re.IGNORECASE)
 _LABEL_TO_TEXT = re.compile(
-    r"[ *_\"'`)\]}>]*+(?:[.:,、=(-]|—|, which is|, i\.e\.,?|, that is,?)?[ *_\"'`(\[<]*+", re.IGNORECASE
+    r"[ *_\"'`)\]}>]*+(?:[.:,、=(-]|—|, which is|, i\.e\.,?|, that is,?)?[ *_\"'`(\[<$€£¥]*+", re.IGNORECASE
 )
-_TEXT_TO_LABEL = re.compile(r"[ *_\"'`.]*+(?:[(\[]|, which is|,(?= option))?[ *]*+", re.IGNORECASE)
+_TEXT_TO_LABEL = re.compile(r"[ *_\"'`.%]*+(?:[(\[]|, which is|,(?= option))?[ *]*+", re.IGNORECASE)
 _CAPTION = re.compile(r"[*_]*+[.):]?[*_]*+ +([^\n.!?,;:(§]{1,80}+)(?:[.!]?\s*+\Z|\n)")
 _LONGEST_CAPTION_WORDS = 3
 
@@ -101,11 +103,15 @@ def _is_incidental(text: str, start: int, end: int, choice: str) -> bool:
     said, reach = text[start:end].lower(), max(0, start - _CONTEXT_CHARS)
     if len(_SENTENCE_BREAK.findall(said)) > len(_SENTENCE_BREAK.findall(choice)) and "\n" not in said:
         return True
+    if text.startswith((" to help", " to assist", ".g."), end):
+        return True
     if said == "one" and (_BEFORE_PRONOUN.search(text, reach, start) or text.startswith(" of ", end)):
         return True
     if said in ("no", "none", "both", "neither", "other", "others", "a", "i", "am"):
         return bool(_GOES_ON.match(text, end)) and text[start:end] not in ("Am", "Both", "Neither")
     if said in NUMBER_WORDS or said.isdigit():
+        if _BEFORE_KNOWN_COUNT.search(text, reach, start) and _COUNTED.match(text, end):
+            return True
         return bool(_BEFORE_NON_ANSWER.search(text, reach, start) or _ENUMERATOR.match(text, start))
     if len(said) == 1 and said in "是否对错":
         return text[end : end + 1].isalpha() and text[end] != "的"

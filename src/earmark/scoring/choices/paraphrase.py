@@ -11,13 +11,19 @@ from earmark.scoring.choices.words import keys
 _FILLER = frozenset(
     keys(
         "am is are was were be been being has have had do does did it its he she they his her their them "
-        "i we you this that these those there of in on at by for from to with as and or some something "
-        "someone both other very likely probably most definitely 的 了 是 在"
+        "i me my him we us our you your this that these those there of in on at by for from to with as and "
+        "or some something someone other very likely probably most definitely 的 了 是 在"
     )
 )
-_ENDING = re.compile(r"(?<=...)(?:ility|ation|ness|ing|ion|ed|ly|al|an|(?<!ic)a|e|y)$")
+_ENDING = re.compile(r"(?<=...)(?:ility|ation|i?ness|ing|ion|ed|ly|al|an|(?<!ic)a|e|y)$")
 _DOUBLED = re.compile(r"([a-z])\1$")
-_ENUMERATION = re.compile(r",|\band\b")
+_ENUMERATION = re.compile(r",|\b(?:and|or)\b")
+_ADJECTIVES = {"man": "male", "woman": "female", "anger": "angry", "sadness": "sad"}
+"""Nouns that stand for the usual labels of a voice, and that no ending leads to."""
+_ORDINALS = {"1": "first", "2": "second", "3": "third", "4": "fourth"}
+_NUMBERED = re.compile(r"\b(speaker|person|clip) ([1-4])\b", re.IGNORECASE)
+_TWIN_SHARE = 0.75
+_SHORTEST_BLEND_WORDS = 4
 _SHORTEST_LONE_STEM = 4
 _SHORTEST_RESPELT = 6
 _RESPELLING_SIMILARITY = 0.85
@@ -25,11 +31,15 @@ _RESPELLING_SIMILARITY = 0.85
 
 def stems(text: str) -> list[str]:
     """The words that carry the meaning of `text`, without their endings."""
-    return [_stem(key) for key in keys(text) if key not in _FILLER]
+    text = _NUMBERED.sub(lambda match: f"{_ORDINALS[match[2]]} {match[1]}", text)
+    return [_stem(_ADJECTIVES.get(key, key)) for key in keys(text) if key not in _FILLER]
 
 
 def _stem(key: str) -> str:
     return _DOUBLED.sub(r"\1", _ENDING.sub("", key)) if key.isalpha() else key
+
+
+_ADJECTIVE_STEMS = frozenset(map(_stem, _ADJECTIVES.values()))
 
 
 def _in_order(wanted: Sequence[str], said: Sequence[str]) -> bool:
@@ -49,7 +59,7 @@ class Paraphrases:
 
     def shortened(self, phrase: str) -> tuple[int, ...]:
         """The only choice that holds every word of `phrase`, as "Clara Schumann" holds "Schumann"."""
-        said = stems(phrase)
+        said = [word for word in stems(phrase) if word != "both" or word in self._users]
         if not 0 < len(said) <= self._most_words:
             return ()
         said = [self._respelt(word) for word in said]
@@ -57,24 +67,35 @@ class Paraphrases:
         if len(holders) != 1 or not self._same_polarity(holders[0], phrase):
             return ()
         text, words = self._texts[holders[0]], self._stems[holders[0]]
+        is_list = bool(_ENUMERATION.search(text))
+        if is_list and sorted(said) != sorted(words) and self._has_twin(holders[0], set(said)):
+            return ()
         # One instrument out of several, or one word out of a sentence, is a different answer.
-        is_enough = len(said) / len(words) > (0.5 if _ENUMERATION.search(text) else 0.25)
+        is_enough = len(said) / len(words) > (0.5 if is_list else 0.25)
         return (holders[0],) if is_enough else ()
 
     def reworded(self, clause: str) -> tuple[int, ...]:
         """The only choice that `clause` repeats nearly in full, with what tells it from the others."""
         said = stems(clause)
         heard = set(said)
-        shared = Counter(index for word in heard for index in self._users.get(word, ()))
-        found = [index for index in shared if self._is_covered(index, heard)]
+        found = [index for index in self._shared(heard) if self._is_covered(index, heard)]
         if len(found) > 1:
             found = [index for index in found if _in_order(self._stems[index], said)]
         if len(found) != 1 or not self._same_polarity(found[0], clause):
             return ()
         words = self._stems[found[0]]
-        # Where another choice uses much the same words, only their order tells the two apart.
-        has_twin = any(n >= 0.75 * shared[found[0]] for index, n in shared.items() if index != found[0])
-        return () if has_twin and not _in_order(words, said) else (found[0],)
+        # A long choice with a word from its twin put in is a new answer, made from the parts of both.
+        is_blend = len(words) >= _SHORTEST_BLEND_WORDS and not (heard & self._users.keys()) <= set(words)
+        is_faithful = _in_order(words, said) and not is_blend
+        return (found[0],) if is_faithful or not self._has_twin(found[0], heard) else ()
+
+    def _shared(self, heard: set[str]) -> Counter[int]:
+        return Counter(index for word in heard for index in self._users.get(word, ()))
+
+    def _has_twin(self, index: int, heard: set[str]) -> bool:
+        """Whether another choice uses much the same words, so that their order and number matter."""
+        shared = self._shared(heard)
+        return any(count >= _TWIN_SHARE * shared[index] for other, count in shared.items() if other != index)
 
     def _respelt(self, word: str) -> str:
         """Mend a slip of one letter in a long word."""
@@ -86,7 +107,7 @@ class Paraphrases:
 
     def _is_covered(self, index: int, heard: set[str]) -> bool:
         words = set(self._stems[index])
-        if len(words) == 1 and len(min(words)) < _SHORTEST_LONE_STEM:
+        if len(words) == 1 and len(min(words)) < _SHORTEST_LONE_STEM and not words & _ADJECTIVE_STEMS:
             return False
         missing = words - heard
         if len(missing) * 4 <= len(words):

@@ -8,7 +8,7 @@ from earmark.scoring.choices import cues
 from earmark.scoring.choices.mentions import Mention, find_mentions
 from earmark.scoring.choices.options import Options
 
-_DECORATION = re.compile(r"[*`\"$<>{}\[\]\\|•]|(?<!\w)[_'#]+|[_']+(?!\w)|(?<![^\n]) ?(?:[-+]|\d+[.)])(?= )")
+_DECORATION = re.compile(r"[*`\"$%<>{}\[\]\\|•]|(?<!\w)[_'#]+|[_']+(?!\w)|(?<![^\n]) ?(?:[-+]|\d+[.)])(?= )")
 _SPACES = re.compile(r"[^\S\n]+")
 _LINE_BREAKS = re.compile(r" ?\n\s*")
 _HANGING = re.compile(r"(:|\bis|\bbe|是|为)\n")
@@ -17,8 +17,8 @@ _CONJUNCTION = re.compile(
     r"[ ,;()]*+(?:(?:and/or|or|and|nor|vs\.?|versus|as well as|/|&|、|或者?是?|和|与|还是)[ ,]*+"
     r"(?:(?:maybe|perhaps|possibly|even|also|else|it (?:could|might|may) be|an?|the) ){0,3})?"
 )
-_ENDS_LINE = re.compile(r"[ *\"'`.,)\]]*+(?:\n|\Z)")
-_BETWEEN_LINES = re.compile(r"[ .,)]*+\n\s*+")
+_ENDS_LINE = re.compile(r"[ *\"'`.,;%$)\]}]*+(?:\n|\Z)")
+_BETWEEN_LINES = re.compile(r"[ .,;)]*+\n\s*+")
 _AFTER_NOT = re.compile(r"(?:\bnot|n't|\bno|不是)[ *\"']*+\Z", re.IGNORECASE)
 _LIST_GOES_ON = re.compile(r"[*\"',]*+ (?:or|nor|and) (?!it\b|the\b|i\b)", re.IGNORECASE)
 _SENTENCE = re.compile(r"(?:[^\n.!?。]|(?<=e\.g)\.|(?<=i\.e)\.|[.!?](?=[^\s.]))++[.!?。]*+")

@@ -17,7 +17,9 @@ def best_supported(sentences: list[Sentence], options: Options) -> int | None:
     """The declared choice or, where nothing is declared, the one with the firmest support."""
     claims = find_claims(sentences, options)
     named = _last_declared(claims, sentences, options)
-    return _only(_firmest(_standing(claims, sentences), sentences, options) if named is None else named)
+    if named is None:
+        named = _firmest(_standing(_past_dead_end(claims), sentences), sentences, options)
+    return _only(named)
 
 
 def _last_declared(
@@ -66,6 +68,14 @@ def _mislabels(claim: Claim, previous: Claim | None, options: Options) -> bool:
     )
 
 
+def _past_dead_end(claims: list[Claim]) -> list[Claim]:
+    """Finding that no option fits undoes the argument so far, but gives way to a later "the closest is §"."""
+    dead_end = max((c.sentence for c in claims if not c.choices and c.stance == Stance.CONCLUDED), default=-1)
+    goes_on = any(c.sentence > dead_end and c.stance == Stance.PREFERRED for c in claims)
+    kept = [c for c in claims if not 0 < c.sentence < dead_end]
+    return [c for c in kept if c.sentence != dead_end] if goes_on else kept
+
+
 def _standing(claims: list[Claim], sentences: list[Sentence]) -> list[Claim]:
     """The claims that are not undone by a refusal, a later rejection, or reasoning that is cut off."""
     refusals = [n for n, sentence in enumerate(sentences) if cues.REFUSAL.search(sentence.text)]
@@ -73,18 +83,28 @@ def _standing(claims: list[Claim], sentences: list[Sentence]) -> list[Claim]:
     is_cut_off = len(sentences) > _SHORT_REPLY_SENTENCES and not sentences[-1].text.endswith((*".!?。§)",))
 
     def stands(claim: Claim) -> bool:
+        if _is_stray(claim, len(sentences)):
+            return False
         if claim.stance == Stance.ALONE:
             return not is_cut_off or claim.sentence == 0
         opens_with_answer = claim.sentence == 0 and claim.stance >= Stance.ASSERTED and 0 not in refusals
         if not opens_with_answer:
-            if refusals and (claim.stance < Stance.PREFERRED or claim.sentence < refusals[-1]):
+            is_in_spite = sentences[claim.sentence].text.startswith(("however", "but", "still"))
+            needed = Stance.ASSERTED if is_in_spite else Stance.PREFERRED
+            if refusals and (claim.stance < needed or claim.sentence < refusals[-1]):
                 return False
             if is_cut_off and claim.stance < Stance.CONCLUDED:
                 return False
         is_rejected = all(rejected_in.get(choice, -1) > claim.sentence for choice in claim.choices)
-        return claim.stance >= Stance.HEADING or not is_rejected
+        return claim.stance >= Stance.HEADING or not claim.choices or not is_rejected
 
     return [claim for claim in claims if claim.stance != Stance.REJECTED and stands(claim)]
+
+
+def _is_stray(claim: Claim, sentence_count: int) -> bool:
+    """Deep in an argument, a letter in passing is as likely to be a symbol, a note or a speaker."""
+    is_deep = sentence_count > _SHORT_REPLY_SENTENCES and 0 < claim.sentence < sentence_count - 1
+    return is_deep and claim.is_label_only and claim.stance == Stance.MENTIONED
 
 
 def _firmest(claims: list[Claim], sentences: list[Sentence], options: Options) -> tuple[int, ...]:

@@ -23,6 +23,7 @@ _SYNONYMS = {
     "&": "and",
     "maj": "major",
     "min": "minor",
+    "s": "second",
     "sec": "second",
     "secs": "second",
     "1st": "first",
@@ -30,6 +31,9 @@ _SYNONYMS = {
     "3rd": "third",
     "4th": "fourth",
     "5th": "fifth",
+    "yeah": "yes",
+    "yep": "yes",
+    "nope": "no",
     "once": "1",
     "twice": "2",
     "thrice": "3",
@@ -65,7 +69,9 @@ def split(text: str) -> list[Word]:
         match, word, length = found[position], spelt[position], 1
         if word in NUMBER_WORDS:
             value, length = leading_number(spelt[position : position + _LONGEST_NUMBER_WORDS])
-            words.append(Word(str(value), match.start(), found[position + length - 1].end()))
+            half = ".5" if spelt[position + length : position + length + 3] == ["and", "a", "half"] else ""
+            length += 3 if half else 0
+            words.append(Word(f"{value}{half}", match.start(), found[position + length - 1].end()))
         elif match["note"]:
             words.append(Word(word[0] + ("b" if word.endswith("flat") else "#"), *match.span()))
         elif word not in ("a", "an", "the") or not _AFTER_ARTICLE.match(text, match.end()):
