@@ -26,6 +26,7 @@ _BLANK = 0
 _SAMPLED_CLIPS = 200
 _MOST_UPSAMPLING = 8
 
+_LINEAR_BLANK_BIAS = -3.0
 _LINEAR_BATCH_SIZE = 8
 _LINEAR_VALIDATION_CLIPS = 500
 _LINEAR_SCHEDULE = Schedule(
@@ -172,7 +173,10 @@ def _build(setup: ProbeSetup, head: Head, clips: Sequence[Array], symbols: int, 
     if head == "linear":
         sampled = (clips[index] for index in spread(len(clips), _SAMPLED_CLIPS))
         frames = np.concatenate([clip[spread(len(clip), 200)] for clip in sampled])
-        return _Speller(_Standardise(torch.from_numpy(frames)), None, columns, symbols, upsampling)
+        speller = _Speller(_Standardise(torch.from_numpy(frames)), None, columns, symbols, upsampling)
+        # With no context, a head that starts level can settle on the blank for every frame of a long sound.
+        nn.init.constant_(speller.output.bias[_BLANK::symbols], _LINEAR_BLANK_BIAS)
+        return speller
     embedding: nn.Module
     if setup.codebook_size and clips[0].dtype.kind == "i":
         embedding = FrameEmbedding(columns, setup.codebook_size, width, bias=True)

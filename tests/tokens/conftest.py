@@ -1,0 +1,25 @@
+import pytest
+import torch
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    """These networks are so small that more threads only wait for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+@pytest.fixture
+def interrupt_at():
+    """Makes a progress callback that acts like Ctrl-C at the given step."""
+
+    def make(step):
+        def progress(done, total):
+            if done == step:
+                raise KeyboardInterrupt
+
+        return progress
+
+    return make
