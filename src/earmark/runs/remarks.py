@@ -133,7 +133,7 @@ def _same_reply(run: StoredRun) -> Iterator[str]:
 
 def _disagreement(benchmark: Benchmark, sheets: Sequence[Sheet], scores: Sequence[Score]) -> Iterator[str]:
     causes = compare_rules(sheets)
-    if causes is None:
+    if causes is None or not (causes or scores[0].n):
         return
     if not causes:
         yield "The official and the careful rule agree on every item."
