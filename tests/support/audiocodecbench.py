@@ -118,10 +118,12 @@ def write_gtzan(root):
 
 
 def write_emilia(root, shards=2):
-    sound = _mp3(root / "Emilia" / "draft.mp3")
     for shard in range(shards):
         stems = [f"EN_B{shard:05}_S00000_W00000{number}" for number in (0, 1)]
-        members = {f"{stem}.mp3": sound for stem in stems}
+        members = {
+            f"{stem}.mp3": _mp3(root / "Emilia" / "draft.mp3", 300 + 20 * shard + 10 * number)
+            for number, stem in enumerate(stems)
+        }
         members |= {
             f"{stem}.json": json.dumps({"id": stem, "text": " Hello there."}).encode() for stem in stems
         }
@@ -164,7 +166,7 @@ def write_protocol(root):
     return root
 
 
-def _mp3(draft):
-    data = write_audio(draft, tone(300, 0.5)).read_bytes()
+def _mp3(draft, hz):
+    data = write_audio(draft, tone(hz, 0.5)).read_bytes()
     draft.unlink()
     return data
