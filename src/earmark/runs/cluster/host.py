@@ -1,6 +1,5 @@
 """What runs in each of Ray's workers."""
 
-import os
 import pickle
 import shutil
 import socket
@@ -19,9 +18,8 @@ from earmark.runs.cluster.parcel import Parcel
 class Host:
     """Errors are returned, not raised, so that whatever Ray raises means that the worker is lost."""
 
-    def start(self, environment: Mapping[str, str]) -> None:
+    def start(self) -> None:
         """Answering at all shows that the worker has been given its CPUs and GPUs."""
-        os.environ.update(environment)
 
     def load(self, parcel: Parcel, label: str) -> Mapping[str, Any] | EarmarkError:
         self._scratch = Path(tempfile.gettempdir(), f"earmark-{uuid.uuid4().hex}")  # made only if needed

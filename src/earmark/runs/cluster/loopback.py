@@ -15,6 +15,7 @@ from typing import Any
 
 LOOPBACK = "127.0.0.1"
 _MANY_HOSTS = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # despite its name, it is read on every system
+_HOMES = ("HOME", "USERPROFILE")
 _OBJECT_STORE_BYTES = 1 << 30  # only batches in flight pass through it
 # Sockets go in Ray's folder, and their paths may not be much longer than 100 bytes.
 _SHORT_TEMP = "/tmp" if os.name == "posix" else None
@@ -31,27 +32,32 @@ def local_cluster(**options: Any) -> Iterator[str]:
             tempfile.TemporaryDirectory(prefix="earmark-", dir=_SHORT_TEMP, ignore_cleanup_errors=True)
         )
         stack.enter_context(staying_on_loopback())
-        # This cluster's token is in the scratch home, and no other cluster's must be taken for it.
+        # Ray remembers a token for the life of the process, and this cluster has its own.
         forget_token = AuthenticationTokenLoader.instance().reset_cache
         forget_token()
         stack.callback(forget_token)
         stack.callback(ray.shutdown, wait_for_processes=True)
-        _write_token(Path(scratch, ".ray", "auth_token"))
+        token = Path(scratch, "token")  # left to make one, Ray would say so on standard output
+        token.touch(mode=0o600)
+        token.write_text(secrets.token_hex())
         # Ray takes this file for its launcher's, and then has no need to ask which cloud it is in.
         Path(scratch, "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
         services = {
             "PYTHONUSERBASE": site.getuserbase(),
-            "HOME": scratch,
-            "USERPROFILE": scratch,
+            **dict.fromkeys(_HOMES, scratch),
+            "RAY_AUTH_TOKEN_PATH": str(token),
             "RAY_USAGE_STATS_ENABLED": "0",
             _MANY_HOSTS: "0",
         }
+        # Only Ray's services get the scratch home: models look for their caches in the user's.
+        workers = dict.fromkeys(_HOMES, str(Path.home()))
         with _environment(services):
             context: Any = ray.init(
                 address="local",
                 include_dashboard=False,
                 object_store_memory=_OBJECT_STORE_BYTES,
                 resources={"TPU": 0},  # a TPU that Ray found would be looked up in the metadata service
+                runtime_env={"env_vars": workers},
                 _node_ip_address=LOOPBACK,
                 _temp_dir=scratch,
                 **options,
@@ -69,13 +75,6 @@ def staying_on_loopback() -> Iterator[None]:
         yield
     finally:
         ray_constants.ENABLE_RAY_CLUSTER = before
-
-
-def _write_token(path: Path) -> None:
-    """Left to make one, or to make it private, Ray would say so on standard output."""
-    path.parent.mkdir(mode=0o700)
-    path.touch(mode=0o600)
-    path.write_text(secrets.token_hex())
 
 
 @contextmanager

@@ -12,7 +12,6 @@ from typing import Any
 from ray import cloudpickle
 
 from earmark.errors import StoppedError
-from earmark.models.hf.folders import digest_folder
 from earmark.models.user_code import import_file, imported_programs, recipe_of, source_files
 from earmark.types import LocalModel
 
@@ -45,7 +44,7 @@ class Parcel:
 
     def unpack(self, scratch: Path) -> LocalModel:
         for folder, content in self.weight_folders.items():
-            if digest_folder(Path(folder), ()) != content:
+            if _content_of(folder) != content:
                 raise StoppedError(
                     f"{folder} is missing there, or holds other files than on the driver. "
                     "Copy it to that path on every node, or give the model's hub id."
@@ -87,12 +86,18 @@ class _Packer(cloudpickle.CloudPickler):  # type: ignore[misc, name-defined, unu
         if recipe := recipe_of(value):  # built anew, since its constructor may have opened a device or a file
             return recipe, ()
         if isinstance(value, Checkpoint) and value.commit is None:
-            self.weight_folders[value.source] = digest_folder(Path(value.source), ())
+            self.weight_folders[value.source] = _content_of(value.source)
         elif isinstance(value, type | FunctionType) and (
             file := getattr(sys.modules.get(value.__module__), "__file__", None)
         ):
             self.code_files.add(Path(file))
         return super().reducer_override(value)  # type: ignore[no-untyped-call, unused-ignore]
+
+
+def _content_of(folder: str) -> str:
+    from earmark.models.hf.folders import digest_folder  # the hub's client would slow every worker's start
+
+    return digest_folder(Path(folder), ())
 
 
 def _under(scratch: Path, file: Path) -> Path:

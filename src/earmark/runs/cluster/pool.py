@@ -1,6 +1,5 @@
 """Keeping a stage's workers alive and busy, with one batch each."""
 
-import os
 import pickle
 import time
 from collections import Counter
@@ -41,19 +40,12 @@ class Pool:
         crew: Crew,
         batches: Batches,
         on_load: Callable[[Mapping[str, Any]], None],
-        *,
-        shares_home: bool,
     ) -> None:
         self._parcel = ray.put(parcel)
         self._label = label
         self._crew = crew
         self._batches = batches
         self._on_load = on_load
-        # A local cluster runs under a scratch home, but models look for their caches in the user's.
-        homes = ("HOME", "USERPROFILE") if shares_home else ()
-        self._environment = {name: os.environ[name] for name in homes if name in os.environ}
-        if not crew.gpus:  # Ray would leave them in sight, and a model takes any that it sees
-            self._environment["CUDA_VISIBLE_DEVICES"] = ""
         self._calls: dict[Any, _Call] = {}
         self._idle: list[Any] = []
         self._deaths: Counter[tuple[object, ...]] = Counter()
@@ -98,11 +90,13 @@ class Pool:
                 ray.kill(worker)
 
     def _hire(self) -> None:
-        threads = dict.fromkeys(_THREAD_COUNTS, str(self._crew.cpus))
+        variables = dict.fromkeys(_THREAD_COUNTS, str(self._crew.cpus))
+        if not self._crew.gpus:  # Ray would leave them in sight, and a model takes any that it sees
+            variables["CUDA_VISIBLE_DEVICES"] = ""
         worker = _HOSTS.options(
-            num_cpus=self._crew.cpus, num_gpus=self._crew.gpus, runtime_env={"env_vars": threads}
+            num_cpus=self._crew.cpus, num_gpus=self._crew.gpus, runtime_env={"env_vars": variables}
         ).remote()
-        self._calls[worker.start.remote(self._environment)] = _Call(worker, "start")
+        self._calls[worker.start.remote()] = _Call(worker, "start")
 
     def _receive(self, answer: Any) -> None:
         call = self._calls[answer]

@@ -9,7 +9,6 @@ from typing import Any
 import ray
 
 from earmark.runs.batched import Batches, windows_of
-from earmark.runs.cluster.address import LOCAL
 from earmark.runs.cluster.connection import connect
 from earmark.runs.cluster.parcel import pack
 from earmark.runs.cluster.pool import Pool
@@ -31,7 +30,7 @@ def run_spread(
         connect(options.ray)
         crew = _crew_for(model, options)
         parcel = pack(getattr(model, "for_workers", lambda: model)(), label)
-        pool = Pool(parcel, label, crew, batches, on_load, shares_home=options.ray == LOCAL)
+        pool = Pool(parcel, label, crew, batches, on_load)
         with closing(pool):
             coming = chain([first], windows)
             while True:
