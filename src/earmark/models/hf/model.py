@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from earmark.errors import EarmarkError, InputError, StoppedError
@@ -42,6 +44,7 @@ class TransformersModel:
         return None
 
     def load(self) -> Mapping[str, Any]:
+        _ask_for_huge_pages()
         try:
             from earmark.models.hf.engines import start_engine
 
@@ -61,6 +64,15 @@ class TransformersModel:
         if self._engine is not None:
             self._engine.close()
             self._engine = None
+
+
+def _ask_for_huge_pages() -> None:
+    """A batch's tensors are too large for malloc to reuse, so each would be faulted in 4 kB at a time.
+
+    torch reads the setting once, when it first allocates.
+    """
+    if Path("/sys/kernel/mm/transparent_hugepage").is_dir():
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def _cannot_load(name: str, error: Exception) -> str:
