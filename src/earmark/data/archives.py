@@ -34,7 +34,15 @@ from earmark.errors import ItemError
 MAX_EXPANSION_RATIO = 100
 ALWAYS_ALLOWED_BYTES = 2**30
 MAX_MEMBERS = 2_000_000
+MAX_HEADER_BYTES = 2**20
 
+_TAR_HEADERS = (
+    tarfile.GNUTYPE_LONGNAME,
+    tarfile.GNUTYPE_LONGLINK,
+    tarfile.XHDTYPE,
+    tarfile.XGLTYPE,
+    tarfile.SOLARIS_XHDTYPE,
+)
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, ValueError, OSError)
 _opening = threading.Lock()
 
@@ -61,7 +69,7 @@ class _Zip:
         self._file = zipfile.ZipFile(version.path)
         self._reading = threading.Lock()
         entries = self._file.infolist()
-        _check_expansion(version, len(entries), sum(entry.file_size for entry in entries))
+        _check_content(version, len(entries), sum(entry.file_size for entry in entries))
         self.members = {
             name: entry
             for entry in entries
@@ -70,6 +78,9 @@ class _Zip:
 
     def read(self, name: str, as_path: bool) -> bytes | Path:
         entry = self.members[name]
+        if entry.compress_type in (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA):
+            # zipfile unpacks these in full, whatever size the member declares.
+            raise ItemError("the zip archive is packed with bzip2 or LZMA. Unpack it with another tool")
         with self._reading:
             if entry.file_size <= IN_MEMORY_BYTES and not as_path:
                 with self._file.open(entry) as member:
@@ -79,6 +90,19 @@ class _Zip:
                 with replacing(path) as draft, draft.open("wb") as file, self._file.open(entry) as member:
                     shutil.copyfileobj(member, file)
             return path
+
+
+class _BoundedEntry(tarfile.TarInfo):
+    """tarfile reads a long name or an extended header into memory before it shows the entry."""
+
+    def _proc_member(self, archive: tarfile.TarFile) -> tarfile.TarInfo:
+        if self.type in _TAR_HEADERS and not 0 <= self.size <= MAX_HEADER_BYTES:
+            raise ItemError(
+                f"the archive has a header past the limit of {MAX_HEADER_BYTES >> 20} MiB. "
+                "If you trust it, unpack it yourself"
+            )
+        entry: tarfile.TarInfo = super()._proc_member(archive)  # type: ignore[misc]
+        return entry
 
 
 class _Tar:
@@ -98,10 +122,10 @@ class _Tar:
 
     def _unpack(self, version: FileVersion) -> Iterator[str]:
         total_bytes = 0
-        with tarfile.open(version.path, errors="replace") as archive:
+        with tarfile.open(version.path, errors="replace", tarinfo=_BoundedEntry) as archive:
             for count, entry in enumerate(archive, start=1):
-                total_bytes += entry.size
-                _check_expansion(version, count, total_bytes)
+                total_bytes += entry.offset_data - entry.offset + entry.size
+                _check_content(version, count, total_bytes)
                 name = inside_name(entry.name)
                 if name and entry.isfile() and (member := archive.extractfile(entry)):
                     with (self._folder / digest(name)).open("wb") as file:
@@ -149,12 +173,16 @@ def _reporting_damage() -> Iterator[None]:
         raise ItemError(f"the archive cannot be unpacked ({error}). Unpack it with another tool") from error
 
 
-def _check_expansion(version: FileVersion, members: int, total_bytes: int) -> None:
+def _check_content(version: FileVersion, members: int, total_bytes: int) -> None:
     if members > MAX_MEMBERS:
         raise ItemError(f"the archive has more than {MAX_MEMBERS:,} members. Split it")
+    check_expansion(version, total_bytes)
+
+
+def check_expansion(version: FileVersion, total_bytes: int) -> None:
     if total_bytes > max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION_RATIO * version.size):
         raise ItemError(
-            f"the archive expands to more than {MAX_EXPANSION_RATIO} times its size. "
+            f"the file expands to more than {MAX_EXPANSION_RATIO} times its size. "
             "If you trust it, unpack it yourself"
         )
 

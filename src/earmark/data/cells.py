@@ -3,6 +3,7 @@
 import threading
 from bisect import bisect_right
 from collections import OrderedDict
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
@@ -12,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from earmark.data.archives import check_expansion
 from earmark.data.files import FileVersion
 from earmark.data.tables.arrow import map_arrow
 from earmark.errors import ItemError
@@ -69,16 +71,27 @@ def _find_parquet_cell(version: FileVersion, column: str, row: int) -> Any:
                 raise ItemError(f'there is no column "{column}" (found {", ".join(columns)})')
             # Arrow cannot join more than 2 GB of nested cells into one array, so a group is read in batches.
             batches = file.iter_batches(batch_size=16, row_groups=[group], columns=[column])
-            _recent_groups[key] = pa.chunked_array([batch.column(column) for batch in batches])
+            _recent_groups[key] = _joined(version, (batch.column(column) for batch in batches))
     _recent_groups.move_to_end(key)
     return _recent_groups[key][row - first_rows[group]]
+
+
+def _joined(version: FileVersion, arrays: Iterable[Any]) -> Any:
+    """Counted as they come, since the footer counts a value once however many rows repeat it."""
+    chunks, total_bytes = [], 0
+    for array in arrays:
+        total_bytes += array.nbytes
+        check_expansion(version, total_bytes)
+        chunks.append(array)
+    return pa.chunked_array(chunks)
 
 
 @lru_cache(maxsize=64)
 def _footer(version: FileVersion) -> tuple[Any, list[int]]:
     metadata = pq.read_metadata(version.path)
-    sizes = (metadata.row_group(group).num_rows for group in range(metadata.num_row_groups))
-    return metadata, list(accumulate(sizes, initial=0))
+    groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
+    check_expansion(version, sum(group.total_byte_size for group in groups))
+    return metadata, list(accumulate((group.num_rows for group in groups), initial=0))
 
 
 def _make_room() -> None:

@@ -46,7 +46,7 @@ def in_json_layout(table: Table) -> Table:
 def _with_attributes(row: Row) -> Row:
     try:
         attributes = json.loads(row.text("other_attributes"))
-    except ValueError:
+    except (ValueError, RecursionError):
         attributes = None
     if not isinstance(attributes, dict):
         raise InputError(f'{row.place}: "other_attributes" is not a JSON object.')

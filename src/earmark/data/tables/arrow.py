@@ -6,6 +6,7 @@ from typing import Any
 import orjson
 
 from earmark.data.files import inside_name
+from earmark.data.tables.limits import check_shape, within_limits
 from earmark.data.tables.parquet import holds_bytes, members_of
 from earmark.data.tables.table import Row, Table
 from earmark.errors import InputError
@@ -32,12 +33,13 @@ def read_arrow(path: Path) -> Table:
         stored = map_arrow(path)
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"{path} is not a whole Arrow file ({error}); fetch or save it again") from error
+    check_shape(path.name, stored.num_rows, stored.num_rows * stored.num_columns)
     columns = {name: _cells(stored[name], name, str(path.absolute())) for name in stored.column_names}
     rows = [
         Row(f"{path.parent.name}/{path.name}, row {number}", dict(zip(columns, cells, strict=True)))
         for number, cells in enumerate(zip(*columns.values(), strict=True), start=1)
     ]
-    return Table(path, tuple(columns), rows)
+    return Table(path, tuple(columns), within_limits(path.name, rows))
 
 
 def is_saved_dataset(folder: Path) -> bool:

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from earmark.data.tables.grid import SAMPLE_ROWS, header_index, table_from_grid
+from earmark.data.tables.limits import MOST_ROWS
 from earmark.data.tables.table import Table
 from earmark.errors import InputError
 
@@ -48,7 +49,8 @@ def _split(path: Path, text: str, separator: str) -> list[list[str]]:
     lines = io.StringIO(text, newline=None)
     grid: list[list[str]] = []
     try:
-        grid.extend(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        grid.extend(islice(reader, MOST_ROWS + 1))  # enough to be refused
     except csv.Error as error:
         raise InputError(
             f"{path.name}, row {len(grid) + 1}: a quoted cell is not closed where it ends; "
@@ -64,7 +66,8 @@ def _split_tabs(path: Path, text: str) -> list[list[str]]:
         quote_swallowed_rows = any("\t" in cell and "\n" in cell for cells in grid for cell in cells)
         if not quote_swallowed_rows:
             return grid
-    literal = [line.removesuffix("\n").split("\t") for line in io.StringIO(text, newline=None)]
+    lines = islice(io.StringIO(text, newline=None), MOST_ROWS + 1)
+    literal = [line.removesuffix("\n").split("\t") for line in lines]
     if len({len(cells) for cells in literal if len(cells) > 1}) == 1:
         return literal
     return _split(path, text, "\t")

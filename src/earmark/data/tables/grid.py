@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+from earmark.data.tables.limits import check_shape, within_limits
 from earmark.data.tables.table import Row, Table
 from earmark.errors import InputError
 
@@ -23,10 +24,13 @@ def table_from_grid(path: Path, grid: Grid) -> Table:
     top = header_index(grid)
     if top is None:
         raise InputError(f"{name} is empty")
-    header = grid[top]
-    positions = _named_positions(header, f"{name}, row {top + 1}")
-    width = max(positions.values()) + 1
-    rows = []
+    positions = _named_positions(grid[top], f"{name}, row {top + 1}")
+    check_shape(name, len(grid), len(grid) * len(grid[top]))
+    return Table(path, tuple(positions), within_limits(name, _rows(name, grid, top, positions)))
+
+
+def _rows(name: str, grid: Grid, top: int, positions: dict[str, int]) -> Iterator[Row]:
+    header, width = grid[top], max(positions.values()) + 1
     for number, cells in enumerate(grid[top + 1 :], start=top + 2):
         if cells == header or not "".join(cells).strip():
             continue
@@ -37,8 +41,7 @@ def table_from_grid(path: Path, grid: Grid) -> Table:
                 "name its column, or put quotes around a cell that holds the separator"
             )
         padded = cells if len(cells) >= width else [*cells, *[""] * (width - len(cells))]
-        rows.append(Row(place, {column: padded[position] for column, position in positions.items()}))
-    return Table(path, tuple(positions), rows)
+        yield Row(place, {column: padded[position] for column, position in positions.items()})
 
 
 def header_index(grid: Grid) -> int | None:

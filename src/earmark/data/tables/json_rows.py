@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from earmark.data.tables.limits import MOST_ROWS, TOO_DEEP, check_shape, within_limits
 from earmark.data.tables.table import Row, Table
 from earmark.errors import InputError
 
@@ -18,14 +20,16 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 def read_json(path: Path, text: str) -> Table:
     name = path.name
-    values = list(_top_level_values(name, text))
+    values = list(islice(_top_level_values(name, text), MOST_ROWS + 1))  # enough to be refused
     entries = _unwrap(path, values[0][1]) if len(values) == 1 else None
     if entries is None:
         entries = [(f"line {line}", value) for line, value in values]
     for where, value in entries:
         if not isinstance(value, dict):
             raise InputError(f'{name}, {where}: a row must be an object, such as {{"id": "1", ...}}')
-    return Table.from_rows(path, [Row(f"{name}, {where}", value) for where, value in entries])
+    table = Table.from_rows(path, within_limits(name, (Row(f"{name}, {at}", row) for at, row in entries)))
+    check_shape(name, len(entries), len(entries) * len(table.columns))
+    return table
 
 
 def _top_level_values(name: str, text: str) -> Iterator[tuple[int, Any]]:
@@ -47,18 +51,19 @@ def _top_level_values(name: str, text: str) -> Iterator[tuple[int, Any]]:
                 f"({error.msg.removesuffix(' at')}); mend it, or remove a row that was cut off"
             ) from error
         except (RecursionError, ValueError) as error:
-            raise InputError(f"{name}, line {line}: too deep a nesting, or too long a number") from error
+            raise InputError(f"{name}, line {line}: {TOO_DEEP}, or too long a number") from error
         yield line, value
 
 
 def _unwrap(path: Path, document: Any) -> list[tuple[str, Any]] | None:
     """The rows inside a file's only value, or None if that value is itself a row."""
     if isinstance(document, list):
+        check_shape(path.name, len(document), len(document))
         return [(f"entry {number}", value) for number, value in enumerate(document, start=1)]
     if not isinstance(document, dict):
         return None
     if all(isinstance(value, dict) for value in document.values()):
-        return _keyed_rows(document)
+        return _keyed_rows(path.name, document)
     if len(document) > 1 and path.suffix.lower() != ".json" and "id" in document:
         return None  # JSONL of one row, which may well hold a list of messages
     arrays = [key for key, value in document.items() if _holds_rows(value)]
@@ -67,9 +72,10 @@ def _unwrap(path: Path, document: Any) -> list[tuple[str, Any]] | None:
     return _unwrap(path, document[arrays[0]]) if arrays else None
 
 
-def _keyed_rows(document: dict[str, dict[str, Any]]) -> list[tuple[str, Any]]:
+def _keyed_rows(name: str, document: dict[str, dict[str, Any]]) -> list[tuple[str, Any]]:
     """Rows by id, or else columns by row number, which is what pandas writes by default."""
     inner_keys = dict.fromkeys(key for value in document.values() for key in value)
+    check_shape(name, len(document), len(document) * len(inner_keys))
     if all(key.isdigit() for key in inner_keys):
         rows = {key: {column: cells.get(key) for column, cells in document.items()} for key in inner_keys}
     else:

@@ -1,11 +1,16 @@
 """Parquet, with embedded media left in the file."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+from earmark.data.tables.limits import check_shape, check_size, within_limits
 from earmark.data.tables.table import Row, Table
 from earmark.errors import InputError
 from earmark.types import Clip
+
+# Few, since a text that is stored once is unpacked for each row that repeats it.
+_BATCH_ROWS = 64
 
 
 def read_parquet(path: Path, file: IO[bytes] | None = None) -> Table:
@@ -19,31 +24,52 @@ def read_parquet(path: Path, file: IO[bytes] | None = None) -> Table:
     clip_path = str(path.absolute()) if file is None else path.as_posix()
     try:
         with pyarrow.parquet.ParquetFile(path if file is None else file) as parquet:
-            columns = _read_columns(parquet, clip_path)
-    except (pyarrow.ArrowException, OSError, ValueError) as error:
+            return _read_table(parquet, path, clip_path)
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         raise InputError(
             f"{path.name} is not a readable Parquet file ({error}); fetch or save it again"
         ) from error
-    name = path.name
-    rows = [
-        Row(f"{name}, row {number}", dict(zip(columns, cells, strict=True)))
-        for number, cells in enumerate(zip(*columns.values(), strict=True), start=1)
-    ]
-    return Table(path, tuple(columns), rows)
 
 
-def _read_columns(parquet: Any, clip_path: str) -> dict[str, list[Any]]:
-    schema = parquet.schema_arrow
+def _read_table(parquet: Any, path: Path, clip_path: str) -> Table:
+    name, schema = path.name, parquet.schema_arrow
     markers = {field.name: marker for field in schema if (marker := _media_marker(field))}
     plain = [field.name for field in schema if field.name not in markers and not holds_bytes(field.type)]
-    cells = parquet.read(columns=plain).to_pydict()
-    for column, marker in markers.items():
-        paths = _stored_paths(parquet, column)
-        cells[column] = [
-            Clip(clip_path, member=column, row=row) if embedded else paths[row]
-            for row, embedded in enumerate(_is_present(parquet, marker))
-        ]
-    return {column.strip(): cells[column] for column in schema.names if column in cells}
+    _check_footer(name, parquet.metadata, plain)
+    media = {column: _media_cells(parquet, column, marker, clip_path) for column, marker in markers.items()}
+    kept = {column.strip(): column for column in schema.names if column in media or column in plain}
+
+    def rows() -> Iterator[Row]:
+        for index, cells in enumerate(_plain_cells(parquet, plain)):
+            cells.update((column, clips[index]) for column, clips in media.items())
+            yield Row(f"{name}, row {index + 1}", {key: cells[column] for key, column in kept.items()})
+
+    return Table(path, tuple(kept), within_limits(name, rows()))
+
+
+def _check_footer(name: str, metadata: Any, plain: list[str]) -> None:
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    chunks = (group.column(index) for group in groups for index in range(group.num_columns))
+    read = [
+        chunk for chunk in chunks if {chunk.path_in_schema, chunk.path_in_schema.split(".")[0]} & {*plain}
+    ]
+    check_shape(name, metadata.num_rows, sum(chunk.num_values for chunk in read))
+    check_size(f"{name}, unpacked,", sum(chunk.total_uncompressed_size for chunk in read))
+
+
+def _plain_cells(parquet: Any, columns: list[str]) -> Iterator[dict[str, Any]]:
+    if not columns:
+        return ({} for _ in range(parquet.metadata.num_rows))
+    batches = parquet.iter_batches(batch_size=_BATCH_ROWS, columns=columns)
+    return (cells for batch in batches for cells in batch.to_pylist())
+
+
+def _media_cells(parquet: Any, column: str, marker: str, clip_path: str) -> list[Clip | str | None]:
+    paths = _stored_paths(parquet, column)
+    return [
+        Clip(clip_path, member=column, row=row) if embedded else paths[row]
+        for row, embedded in enumerate(_is_present(parquet, marker))
+    ]
 
 
 def _media_marker(field: Any) -> str | None:

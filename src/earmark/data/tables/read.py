@@ -7,6 +7,7 @@ from earmark.data.tables.arrow import STREAM_SIGNATURE, is_saved_dataset, read_a
 from earmark.data.tables.delimited import read_delimited
 from earmark.data.tables.encoding import decode_text
 from earmark.data.tables.json_rows import read_json
+from earmark.data.tables.limits import MOST_BYTES, check_size
 from earmark.data.tables.parquet import read_parquet
 from earmark.data.tables.table import Table
 from earmark.data.tables.xlsx import read_xlsx
@@ -26,7 +27,10 @@ def read_table(path: Path) -> Table:
                 return read_parquet(path)
             if signature == STREAM_SIGNATURE:
                 return read_arrow(path)
-            data = signature + file.read()
+            size_bytes = path.stat().st_size
+            check_size(path.name, size_bytes)
+            data = signature + file.read(size_bytes if path.is_file() else MOST_BYTES)  # a pipe has no size
+            check_size(path.name, len(data))
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
     if signature == b"PK\x03\x04":
