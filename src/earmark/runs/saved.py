@@ -18,6 +18,7 @@ from earmark.runs.options import Options
 from earmark.runs.result import Run
 from earmark.runs.reviewers import Panel
 from earmark.runs.runner import Progress, Runner
+from earmark.runs.stage import overlong
 from earmark.runs.store import RunWriter, open_for_writing, read_run
 from earmark.runs.targets import BenchmarkSource, find_target, select
 from earmark.scoring.rules import ANSWER
@@ -120,6 +121,8 @@ def _record_replies(writer: RunWriter, items: Sequence[Item], saved: SavedReplie
         reply = Reply(saved.replies.get(item.id) or "", "refused" if state == "refused" else "stop")
         if state == "failed" and not reply.text:
             writer.append(Record(*key, error="it failed in the run that the file was exported from"))
+        elif excess := overlong(reply):
+            writer.append(Record(*key, error=excess))
         else:
             writer.append(Record(*key, reply=reply))
 

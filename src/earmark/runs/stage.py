@@ -18,6 +18,8 @@ from earmark.runs.watch import Watch
 from earmark.scoring.rules import ANSWER
 from earmark.types import Clip, Part, Record, Reply, Request
 
+_LONGEST_REPLY_CHARACTERS = 2_000_000
+
 
 @dataclass(frozen=True, slots=True)
 class Ready:
@@ -98,7 +100,9 @@ class Stage:
         if isinstance(outcome, Product) and self._shelf is not None and record.request is not None:
             self._shelf.put(record.request, outcome.payload)
             outcome = Reply("", details=outcome.details)
-        if isinstance(outcome, ItemError):
+        if isinstance(outcome, Reply) and (excess := overlong(outcome)):
+            record = replace(record, error=excess)
+        elif isinstance(outcome, ItemError):
             record = replace(record, error=str(outcome) or type(outcome).__name__)
         elif ready.job.readable and (outcome.finish == "refused" or not ready.job.readable(outcome.text)):
             record = replace(record, reply=outcome, error=_no_verdict(outcome))
@@ -137,6 +141,13 @@ class Stage:
         )
         item, variant, stage = job.key
         return replace(known, item=item, variant=variant, stage=stage, basis=job.basis, media=media)
+
+
+def overlong(reply: Reply) -> str | None:
+    """Why a runaway reply is neither stored nor scored; None for any other."""
+    if len(reply.text) <= _LONGEST_REPLY_CHARACTERS:
+        return None
+    return f"the reply is longer than the limit of {_LONGEST_REPLY_CHARACTERS:,} characters"
 
 
 def _stamp_of(clip: Clip) -> str | None:
