@@ -4,12 +4,18 @@ import re
 import shutil
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
+from earmark.benchmarks.audiocodecbench.layout import CodecLayout
+from earmark.benchmarks.audiocodecbench.probe_rules import probe_rules
 from earmark.report.published.boards import all_boards
+from earmark.scoring.rules import Answer
 from earmark.tokens.presets import PRESETS
+from earmark.tokens.probes import ProbeSetup
+from earmark.types import Item
 from tests.support.audiocodecbench import write_hosted, write_protocol
 from tests.support.cli import earmark_cli, pick
 from tests.support.media import noise, tone, write_audio
@@ -121,6 +127,20 @@ def test_each_kind_of_label_is_learnt_and_both_heads_are_scored(here, make, metr
 def test_transcripts_are_learnt(here):
     result = codec(spec("Bands"), "--data", write_task(here, melody), "--axes", "probes").result
     assert pick(result, "cer")["value"] == pick(result, "wer")["value"] == 0
+
+
+def test_a_probes_number_words_are_scored_as_they_are_spelt():
+    (_, cer) = probe_rules(CodecLayout(probe_kind="ctc", probe_heads=["linear"]))
+    mark = cer.mark(Answer(Item("1", (), language="en", source={"target": "Seven."}), "sevn"))
+    assert (mark.value, mark.weight) == (1, 5)
+
+
+def test_the_papers_head_for_transcripts_reads_token_ids(here, monkeypatch):
+    monkeypatch.setattr("earmark.runs.codec.probes.ProbeSetup", partial(ProbeSetup, conformer_width=16))
+    options = ("--axes", "probes", "--probe-head", "paper", "--probe-epochs", 1)
+    outcome = codec(spec("Bands"), "--data", write_task(here, melody, 10), *options)
+    assert pick(outcome.result, "cer", "official")["n"] == 2
+    assert "encoding tokens" in outcome.stderr
 
 
 def test_each_clip_is_encoded_once_and_only_a_rerun_needs_the_cache(here, monkeypatch):

@@ -82,7 +82,7 @@ def write_notes(
         yield f"It departs from the protocol: {', '.join(departures)}."
     if manifest.settings.get("media", "both") != "both":
         yield f"The model got only the {'sound' if manifest.settings['media'] == 'audio' else 'pictures'}."
-    if any(sheet.rule.metric == "wer" for sheet in sheets):
+    if any(sheet.rule.metric == "wer" and not sheet.rule.stage.startswith("probe/") for sheet in sheets):
         names = sorted({normaliser_name(manifest.normaliser, item.language) for item in run.items})
         yield f"Normaliser: {', '.join(names)}."
     for flag, count in count_flags(run).items():

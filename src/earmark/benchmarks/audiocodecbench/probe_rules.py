@@ -84,7 +84,8 @@ def _mean_r2(targets: Sequence[int], rows: Any, drawn: Any) -> float | None:
 
 
 def _mark_text(rule: Rule, answer: Answer) -> Mark:
-    mark = rule.mark(replace(answer, item=replace(answer.item, references=(answer.item.source["target"],))))
-    return (
-        replace(mark, state="scored") if mark.state == "unparsed" else mark
-    )  # a probe may well read nothing
+    """Scored as it was taught to spell: the English normaliser would turn "seven" into one character."""
+    item = replace(answer.item, references=(answer.item.source["target"],))
+    mark = rule.mark(replace(answer, item=item, normaliser=answer.normaliser or "unicode"))
+    # A probe may well read nothing.
+    return replace(mark, state="scored") if mark.state == "unparsed" else mark

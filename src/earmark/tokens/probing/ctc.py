@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from earmark.errors import InputError
+from earmark.scoring.transcripts import edit_distance
 from earmark.tokens.arrays import Array, batch_at, cached, checked_embeddings, checked_ids, in_batches, spread
 from earmark.tokens.networks import FrameEmbedding
 from earmark.tokens.probing.conformer import Conformer
@@ -26,7 +27,7 @@ _BLANK = 0
 _SAMPLED_CLIPS = 200
 _MOST_UPSAMPLING = 8
 
-_LINEAR_BLANK_BIAS = -3.0
+_BLANK_OFFSETS = (0.0, -0.5, 0.5, -1.0, 1.0, -2.0, 2.0, -3.0, 3.0)
 _LINEAR_BATCH_SIZE = 8
 _LINEAR_VALIDATION_CLIPS = 500
 _LINEAR_SCHEDULE = Schedule(
@@ -82,6 +83,8 @@ class CtcProbe:
     check: Callable[[Array], Array]
     labels: tuple[str, ...]
     details: Mapping[str, Any]
+    blank_offset: float = 0.0
+    """Added to the blank's log-probability before each step's likeliest symbol is taken."""
 
     @torch.no_grad()
     def predict(self, features: Sequence[Array]) -> list[Prediction]:
@@ -89,6 +92,7 @@ class CtcProbe:
 
     def _spell(self, clip: Array) -> str:
         log_probabilities, _ = self.network([clip])
+        log_probabilities[..., _BLANK] += self.blank_offset
         symbols = log_probabilities[0].argmax(dim=1).unique_consecutive().tolist()
         return "".join(self.labels[symbol - 1] for symbol in symbols if symbol != _BLANK)
 
@@ -151,7 +155,20 @@ def train_ctc(
         progress=progress,
     )
     details = {"head": head, "units": "characters", "upsampling": upsampling, **details}
-    return CtcProbe(network, check, alphabet, details)
+    probe = CtcProbe(network, check, alphabet, details)
+    return _with_best_offset(probe, validation, validated) if head == "linear" else probe
+
+
+def _with_best_offset(probe: CtcProbe, validation: Examples, chosen: range) -> CtcProbe:
+    """With no context, a long sound's character is spread thinly over its frames, and the blank wins each."""
+
+    def errors(offset: float) -> int:
+        shifted = replace(probe, blank_offset=offset)
+        spelt = ((validation.targets[i], *shifted.predict([validation.features[i]])) for i in chosen)
+        return sum(edit_distance(list(said), list(map(str, read))) for said, read in spelt)
+
+    best = min(_BLANK_OFFSETS, key=errors)
+    return replace(probe, blank_offset=best, details={**probe.details, "blank_offset": best})
 
 
 def _checker(setup: ProbeSetup, head: Head, first: Array) -> Callable[[Array], Array]:
@@ -173,10 +190,7 @@ def _build(setup: ProbeSetup, head: Head, clips: Sequence[Array], symbols: int, 
     if head == "linear":
         sampled = (clips[index] for index in spread(len(clips), _SAMPLED_CLIPS))
         frames = np.concatenate([clip[spread(len(clip), 200)] for clip in sampled])
-        speller = _Speller(_Standardise(torch.from_numpy(frames)), None, columns, symbols, upsampling)
-        # With no context, a head that starts level can settle on the blank for every frame of a long sound.
-        nn.init.constant_(speller.output.bias[_BLANK::symbols], _LINEAR_BLANK_BIAS)
-        return speller
+        return _Speller(_Standardise(torch.from_numpy(frames)), None, columns, symbols, upsampling)
     embedding: nn.Module
     if setup.codebook_size and clips[0].dtype.kind == "i":
         embedding = FrameEmbedding(columns, setup.codebook_size, width, bias=True)
