@@ -89,7 +89,8 @@ class Entry:
         """Mean tokens and median seconds for an item, over both halves of a cascade."""
         spent: dict[str, Counter[str]] = defaultdict(Counter)
         seconds: dict[str, float] = defaultdict(float)
-        for item, records in self.records.items():
+        # A codec's transcripts are a metric's work, not its own.
+        for item, records in self.records.items() if self.manifest.codec is None else ():
             for record in records:
                 if record.reply is None or record.stage.partition("/")[0] not in (ANSWER, TRANSCRIPT):
                     continue
