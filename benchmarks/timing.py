@@ -84,8 +84,8 @@ def time_once(command: Command, work: Path, check: Callable[[str, Path], None] |
             require(process.returncode == 0, f"it ended with status {process.returncode}")
             if check is not None:
                 check(printed.read_text(), folder)
-        except UnequalWorkError as error:
-            raise UnequalWorkError(f"{process.args}: {error}\n{errors.read_text()[-2000:]}") from None
+        except (UnequalWorkError, LookupError, ValueError) as error:  # or its output cannot be read
+            raise UnequalWorkError(f"{process.args}: {error!r}\n{errors.read_text()[-2000:]}") from None
     return Cost(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
