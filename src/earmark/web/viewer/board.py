@@ -30,7 +30,7 @@ class Column:
 
     @property
     def label(self) -> str:
-        return self.entry.label if self.variant == ORIGINAL else f"{self.entry.label} · {self.variant}"
+        return self.entry.label if self.variant == ORIGINAL else f"{self.variant} · {self.entry.label}"
 
     @property
     def run(self) -> StoredRun:

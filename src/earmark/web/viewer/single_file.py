@@ -41,8 +41,9 @@ def _styles_and_scripts() -> str:
     import_map = to_json({"imports": modules}).decode()
     start = 'import "page/app.js";'
     policy = (
-        f"default-src 'none'; script-src data: {_hash(import_map)} {_hash(start)}; style-src {_hash(styles)}; "
-        "img-src data:; media-src data:; connect-src data:; base-uri 'none'; form-action 'none'"
+        f"default-src 'none'; script-src data: {_hash(import_map)} {_hash(start)}; "
+        f"style-src {_hash(styles)}; img-src data:; media-src data:; connect-src data:; "
+        "base-uri 'none'; form-action 'none'"
     )
     return (
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n<style>{styles}</style>\n'

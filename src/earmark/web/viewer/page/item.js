@@ -10,15 +10,15 @@ export function itemView(board, item) {
   const shared = { media: same("media") && !item.original, prompt: same("prompt") };
   const [first] = item.columns;
   const absent = item.absent.length ? [`Not in ${item.absent.join(", ")}, or different there under the same id.`] : [];
-  const original = item.original && html("section", { class: "card" }, html("div", { class: "card-head" }, html("h3", {}, "Original")), item.original.map(player));
+  const original = item.original && html("section", { class: "card" }, html("div", { class: "card-head" }, html("h3", {}, "Original")), players(item.original));
   return [
     html("div", { class: "tags" }, html("code", {}, item.id), Object.entries(item.tags).map(([tag, value]) => html("span", {}, html("span", { class: "muted" }, `${tag} `), value))),
     item.question && html("h2", { dir: "auto" }, item.question),
     gold(item),
-    shared.media && first.media.map(player),
+    shared.media && players(first.media),
     shared.prompt && prompt(first.prompt),
     notices(absent),
-    html("div", { class: "columns" }, original, item.columns.map((column) => columnCard(board, column, shared))),
+    html("div", { class: "columns" }, original, item.columns.map((column) => columnCard(board, column, shared, item.original?.[0]))),
   ];
 }
 
@@ -32,17 +32,20 @@ function gold({ choices, references }) {
   ];
 }
 
+const players = (media, original) =>
+  media.length ? media.map((clip) => player(clip, original)) : html("p", { class: "absent" }, "The run names no audio or video here.");
+
 const passage = (heading, content) =>
   html("div", { class: "passage" }, html("h4", {}, heading), html("p", { dir: "auto" }, content || html("i", { class: "muted" }, "empty")));
 
-const prompt = (content) => content && html("details", {}, html("summary", {}, "Prompt"), html("pre", { dir: "auto" }, content)) || null;
+const prompt = (content) => (content ? html("details", {}, html("summary", {}, "Prompt"), html("pre", { dir: "auto" }, content)) : null);
 
-function columnCard(board, column, shared) {
+function columnCard(board, column, shared, original) {
   return html(
     "section",
     { class: "card", "aria-label": column.label },
-    html("div", { class: "card-head" }, html("h3", {}, column.label), badge(board, column.outcome)),
-    !shared.media && column.media.map(player),
+    html("div", { class: "card-head" }, html("h3", { title: column.label }, column.label), badge(board, column.outcome)),
+    !shared.media && players(column.media, original),
     !shared.prompt && prompt(column.prompt),
     column.texts.map((text) => passage(...text)),
     marksTable(board, column.marks),

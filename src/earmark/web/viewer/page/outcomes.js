@@ -3,7 +3,7 @@
 import { html } from "./dom.js";
 import { figure } from "./figures.js";
 
-const SIGNS = { right: "✓", wrong: "✗", unparsed: "?", refused: "⊘", failed: "!", scored: "•" };
+const SIGNS = { right: "✓", wrong: "✗", unparsed: "?", refused: "⊘", failed: "!", scored: "~" };
 
 /** The state, with "scored" told apart into right and wrong where the metric has only those. */
 export function verdictOf(board, [state, value]) {
@@ -21,7 +21,7 @@ export function meritOf(board, outcome) {
 export function badge(board, outcome, { label, brief = false } = {}) {
   if (!outcome) return html("span", { class: "badge", title: label }, "–");
   const verdict = verdictOf(board, outcome);
-  const measured = verdict === "scored" && outcome[1] != null;
+  const measured = verdict === "scored" && outcome[1] != null && !(brief && board.metrics[board.metric].binary);
   const content = measured ? figure(board.metrics[board.metric], outcome[1]) : `${SIGNS[verdict]}${brief ? "" : ` ${verdict}`}`;
   return html("span", { class: `badge ${verdict}`, title: label && `${label}: ${verdict}` }, content);
 }

@@ -7,15 +7,16 @@ import { drawSpectrogram } from "./spectrogram.js";
 const playersIn = (root) => [...root.querySelectorAll("audio, video")];
 let current;
 
-export function player({ id, kind, caption }) {
+/** A spectrogram takes its frequency scale from `original`, if that is given and at hand. */
+export function player({ id, kind, caption }, original) {
   const figure = html("figure", { class: "player" }, html("figcaption", {}, caption));
   const explain = (problem) => figure.prepend(html("p", { class: "absent" }, problem));
-  source.media(id).then(({ url, rate_hz: rate, problem }) => {
+  Promise.all([source.media(id), original && source.media(original.id)]).then(([{ url, rate_hz, problem }, model]) => {
     if (problem) return explain(problem);
     if (kind === "frames") return figure.prepend(html("img", { src: url, alt: caption }));
     const onerror = () => explain("This browser cannot play the clip.");
     const media = html(kind, { src: url, controls: "", preload: "metadata", onplay, onerror });
-    figure.prepend(...(kind === "audio" ? [spectrogram(media, url, rate)] : []), media);
+    figure.prepend(...(kind === "audio" ? [spectrogram(media, url, model?.rate_hz ?? rate_hz)] : []), media);
   });
   return figure;
 }

@@ -50,7 +50,7 @@ function changesCard(board) {
   const negated = (value) => (value == null ? null : -value);
   const rows = board.runs.flatMap((run) =>
     run.differences.map((found) => ({
-      label: board.runs.length > 1 ? `${run.label} · ${found.b}` : found.b,
+      label: board.runs.length > 1 ? `${found.b} · ${run.label}` : found.b,
       remark: `n = ${count(found.n)}${found.p == null ? "" : found.p < 0.001 ? ", p < 0.001" : `, p = ${found.p.toFixed(3)}`}`,
       scores: [{ value: negated(found.value), low: negated(found.high), high: negated(found.low), n: found.n }],
     })),
@@ -63,7 +63,7 @@ function changesCard(board) {
         rows,
         kinds: ["change"],
         notation: board.metrics[board.metric],
-        axis: `Change in ${axisTitle(board, board.metric)}`,
+        axis: `${axisTitle(board, board.metric)}: change`,
         reference: { value: 0, label: "no change" },
         signed: true,
       }),
