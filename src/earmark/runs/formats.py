@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from earmark.runs.shapes import check_shape
 from earmark.types import Clip, Item, Record, Reply
 
 FORMAT_VERSION = 1
@@ -25,6 +26,19 @@ _ITEM_FIELDS = {
     **dict.fromkeys(("id", "cluster", "language"), str),
     **dict.fromkeys(("parts", "choices", "references"), list),
     **dict.fromkeys(("tags", "source"), dict),
+}
+_MANIFEST_SHAPE = {
+    "benchmark": str,
+    "table?": {"kind": str, "group_by": [str]},
+    "codec?": dict,
+    "system": {"name": str, "spec": str},
+    "settings": {"departures?": [str], "where?": dict},
+    "data": {"available": int, "revision?": str},
+    "reviewers": {"*": {"stage": str, "name": str}},
+    "stages": {"*": {"spec": str, "prices?": dict}},
+    "normaliser?": str,
+    **{name: [str] for name in ("variants", "gap_tags", "notes")},
+    **dict.fromkeys(("loaded", "versions"), dict),
 }
 
 
@@ -60,7 +74,9 @@ def manifest_bytes(manifest: Manifest) -> bytes:
 
 
 def parse_manifest(stored: Mapping[str, Any]) -> Manifest:
-    return Manifest(**_known(Manifest, stored))
+    manifest = Manifest(**_known(Manifest, stored))
+    check_shape(vars(manifest), _MANIFEST_SHAPE, "the manifest")
+    return manifest
 
 
 def item_line(item: Item) -> bytes:
@@ -70,6 +86,9 @@ def item_line(item: Item) -> bytes:
 
 def parse_item(line: bytes) -> Item:
     stored = _checked(orjson.loads(line), _ITEM_FIELDS)
+    texts = (*stored.get("choices", ()), *stored.get("references", ()), *stored.get("tags", {}).values())
+    if not {list, dict}.isdisjoint(map(type, texts)):
+        raise TypeError("a choice, a reference or a tag is not text")
     return Item(
         **{
             **stored,

@@ -11,7 +11,7 @@ from earmark.benchmarks.reviews import ALIGNMENT
 from earmark.benchmarks.table_tasks import TableLayout, table_benchmark
 from earmark.errors import InputError
 from earmark.runs.jobs import review_basis, review_stage
-from earmark.runs.store import StoredRun
+from earmark.runs.store import MANIFEST, StoredRun
 from earmark.runs.variants import ROTATED, rotations
 from earmark.scoring.rules import ANSWER, Answer, Mark, Rule
 from earmark.scoring.tally import Sheet
@@ -23,13 +23,19 @@ NOT_DONE = "not done yet; run the same command again"
 
 def benchmark_of(run: StoredRun) -> Benchmark:
     manifest = run.manifest
-    if manifest.codec is not None:
-        from earmark.benchmarks.audiocodecbench.layout import CodecLayout
-        from earmark.benchmarks.audiocodecbench.rules import codec_benchmark
+    try:
+        if manifest.codec is not None:
+            from earmark.benchmarks.audiocodecbench.layout import CodecLayout
+            from earmark.benchmarks.audiocodecbench.rules import codec_benchmark
 
-        return codec_benchmark(manifest.benchmark, CodecLayout(**manifest.codec))
-    if manifest.table is not None:
-        return table_benchmark(manifest.benchmark, TableLayout(**manifest.table))
+            return codec_benchmark(manifest.benchmark, CodecLayout(**manifest.codec))
+        if manifest.table is not None:
+            return table_benchmark(manifest.benchmark, TableLayout(**manifest.table))
+    except (TypeError, KeyError) as error:
+        raise InputError(
+            f"{run.folder / MANIFEST} describes its data in an unknown way ({error}). "
+            "Upgrade Earmark, or run the same command again."
+        ) from error
     benchmark = find_benchmark(manifest.benchmark)
     if benchmark is None:
         raise InputError(
