@@ -144,3 +144,9 @@ def test_a_malformed_row_is_named(predictions):
 def test_the_terminal_shows_a_domain_once_though_it_is_also_a_task(predictions):
     path = predictions({"model_output": "flute"}, {"model_output": "flute", "task": "sound"})
     assert earmark_cli("score", "mmau", path).stdout.count("music") == 1
+
+
+def test_tags_that_differ_only_in_case_are_pointed_out(predictions):
+    path = predictions({"model_output": "flute"}, {"model_output": "flute", "task": "Music"})
+    notes = earmark_cli("score", "mmau", path, "--json").result["notes"]
+    assert '"task" has both "music" and "Music", which count as different.' in notes

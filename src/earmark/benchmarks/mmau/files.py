@@ -11,6 +11,7 @@ from earmark.benchmarks.benchmark import STATE_KEY, Answered, Dataset, SavedRepl
 from earmark.benchmarks.mmau.items import TAGS, Split, in_json_layout, item_of
 from earmark.benchmarks.mmau.official import as_written, is_skipped
 from earmark.benchmarks.mmau.revisions import revision_of
+from earmark.benchmarks.own_table.notes import spelling_notes
 from earmark.benchmarks.reply_files import choose_reply_key, reply_in
 from earmark.data.tables import Row, parse_list, read_table
 from earmark.scoring.choices import extract_choice
@@ -27,7 +28,10 @@ def read_predictions(split: Split, path: Path, reply_key: str | None) -> SavedRe
     items = [_saved_item(row, split, key) for row in table.rows]
     replies = {item.id: reply_in(row, key) for item, row in zip(items, table.rows, strict=True)}
     states = {item.id: row.text(STATE_KEY) for item, row in zip(items, table.rows, strict=True)}
-    return SavedReplies(Dataset(items, revision_of(items), [note]), replies, key, states=states)
+    doubts = [
+        said for tag in TAGS for said in spelling_notes(tag, (item.tags.get(tag, "") for item in items))
+    ]
+    return SavedReplies(Dataset(items, revision_of(items), [note, *doubts]), replies, key, states=states)
 
 
 def _saved_item(row: Row, split: Split, key: str) -> Item:
