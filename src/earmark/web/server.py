@@ -10,6 +10,7 @@ import secrets
 import socket
 import sys
 import threading
+import time
 import webbrowser
 from collections.abc import Iterable
 from contextlib import suppress
@@ -78,8 +79,8 @@ class Server:
             print("Press Ctrl-C to stop.", file=sys.stderr, flush=True)
             if open_browser and _has_display():
                 webbrowser.open(self.url)
-            while self._thread.is_alive():
-                self._thread.join(0.5)  # on Windows, Ctrl-C does not end an endless wait
+            while True:
+                time.sleep(1)  # a `join` that is interrupted takes the live thread for finished
 
     async def _start(self) -> None:
         await self._runner.setup()
