@@ -1,10 +1,9 @@
 """Careful accuracy: for choices by what the reply commits to, for open answers by exact match."""
 
 import re
-import unicodedata
 
 from earmark.scoring.choices import extract_choice
-from earmark.scoring.normalisers import NORMALISERS, normalise_unicode
+from earmark.scoring.normalisers import NORMALISERS, normalise_unicode, plain_forms
 from earmark.scoring.rules import Answer, Mark, Rule
 from earmark.types import Item
 
@@ -41,7 +40,7 @@ def _comparable(text: str, normaliser: str | None) -> tuple[str, ...]:
     if normaliser is not None:
         return (NORMALISERS[normaliser](text),)
     # Signs and separators are punctuation too, but -5 is not 5 and C# is not C.
-    figures = _NUMBER.findall(unicodedata.normalize("NFKC", text).replace("−", "-").replace("♯", "#"))
+    figures = _NUMBER.findall(plain_forms(text).replace("−", "-").replace("♯", "#"))
     return (normalise_unicode(text) or text.strip(), *figures)
 
 

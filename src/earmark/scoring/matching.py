@@ -1,12 +1,11 @@
 """Whether a short answer is its reference, or starts with it: as written, or ("quasi") once normalised."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from functools import partial
 
 from earmark.scoring.accuracy import without_reasoning
-from earmark.scoring.normalisers import normalise_unicode
+from earmark.scoring.normalisers import normalise_unicode, plain_forms
 from earmark.scoring.rules import Answer, Mark, Rule
 from earmark.scoring.transcripts import words
 
@@ -20,7 +19,7 @@ _NUMBER = re.compile(r"((?:(?<!\w)-)?\d+(?:[.,:/]\d+)*)")
 def _tokens(text: str) -> list[str]:
     """Normalised words. A number keeps its sign and separators, since -3.5 does not start with 3."""
     tokens: list[str] = []
-    for position, piece in enumerate(_NUMBER.split(unicodedata.normalize("NFKC", text))):
+    for position, piece in enumerate(_NUMBER.split(plain_forms(text))):
         tokens += [piece] if position % 2 else words(normalise_unicode(piece))
     return tokens
 

@@ -1,5 +1,6 @@
 """Named ways to make a transcript and its reference comparable."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -13,6 +14,17 @@ _ENGLISH_WORDS = frozenset(
 )
 _ENGLISH_SHARE = 0.08
 _APOSTROPHES = "'’ʼ"
+_PILE_OF_MARKS = re.compile(r"((?:[^\w\s]|[\uff9e\uff9f]){64})")
+_PASSAGE = re.compile(r".{1,400}(?:\s|$)|.{400}", re.DOTALL)
+_FEWEST_WORDS_IN_A_PASSAGE = 8
+_MOST_OPEN_BRACKETS = 20
+
+
+def plain_forms(text: str) -> str:
+    """NFKC. It sorts the marks on one letter in quadratic time, so a runaway pile of them is split."""
+    if text.isascii():
+        return text
+    return "".join(unicodedata.normalize("NFKC", piece) for piece in _PILE_OF_MARKS.split(text))
 
 
 def normalise_unicode(text: str) -> str:
@@ -20,7 +32,7 @@ def normalise_unicode(text: str) -> str:
 
     Combining marks stay: in Indic scripts and Thai they are the vowels.
     """
-    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    folded = plain_forms(plain_forms(text).casefold())
     return " ".join("".join(map(_keep_or_drop, folded)).split())
 
 
@@ -34,7 +46,19 @@ def _keep_or_drop(character: str) -> str:
 
 def normalise_english(text: str) -> str:
     """Whisper's English normaliser: contractions, numbers, spellings, fillers and bracketed asides."""
-    return " ".join(_whisper_english()(text.replace("’", "'")).split())
+    passages = _passages_if_runaway(text.replace("’", "'"))
+    return " ".join(" ".join(map(_whisper_english(), passages)).split())
+
+
+def _passages_if_runaway(text: str) -> list[str]:
+    """Whisper's normaliser takes quadratic time, or fails, on endless spaces, digits, fillers or brackets.
+
+    Any other text stays whole, since a cut could fall inside a number.
+    """
+    passages = _PASSAGE.findall(text)
+    loops = any(len(set(passage.split())) < _FEWEST_WORDS_IN_A_PASSAGE for passage in passages[:-1])
+    open_brackets = sum(map(text.count, "([<")) - sum(map(text.count, ")]>"))
+    return passages if loops or open_brackets > _MOST_OPEN_BRACKETS else [text]
 
 
 @cache
