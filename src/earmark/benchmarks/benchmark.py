@@ -27,6 +27,8 @@ class Wanted:
     """The tag values that will be kept. A loader may skip files that hold none of them."""
     third_party_downloads: bool = False
     """Whether the user allows downloads from hosts that the data set merely links to."""
+    may_lack_media: bool = False
+    """Whether the questions are of use without their media, as they are to a check."""
 
     def includes(self, tag: str, value: str) -> bool:
         return tag not in self.where or value in self.where[tag]

@@ -68,9 +68,9 @@ def table_benchmark(name: str, layout: TableLayout, dataset: Dataset | None = No
 
 
 def open_table(
-    source: Path | Sequence[Mapping[str, Any]], columns: Mapping[str, str]
+    source: Path | Sequence[Mapping[str, Any]], columns: Mapping[str, str], faults: list[str] | None = None
 ) -> tuple[Benchmark, TableLayout]:
-    table = read_own_table(source, columns)
+    table = read_own_table(source, columns, faults)
     items, notes = list(table.items), [table.reading, *table.notes]
     if table.kind == "classification":
         items = [replace(item, tags={"label": item.references[0], **item.tags}) for item in items]

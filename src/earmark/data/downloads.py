@@ -64,6 +64,11 @@ def needs_download(clip: Clip) -> bool:
     return file is not None and not file.is_cached()
 
 
+def awaits_download(clip: Clip) -> bool:
+    file = _remote_file(clip)
+    return file is not None and not file.is_cached()
+
+
 def prefetch(clips: Iterable[Clip], on_progress: Callable[[int, int], None]) -> None:
     """Download the files that hold these clips, reporting (files done, files in all) on the calling thread.
 

@@ -21,7 +21,7 @@ def load(split: Split, wanted: Wanted) -> Dataset:
     else:
         source = open_source(split.repo, wanted.local)
         names = _question_files(source, split)
-    archive_of, items = cache(partial(_archive_of, source)), list[Item]()
+    archive_of, items = cache(partial(_archive_of, source, wanted)), list[Item]()
     for name in names:
         for row in in_json_layout(source.table(name)).rows:
             item = item_of(row, split)
@@ -52,11 +52,13 @@ def _clip(row: Row, source: Source, archive_of: Callable[[str], str | None]) -> 
     return source.clip(archive, member=str(name)) if archive else source.clip(str(name))
 
 
-def _archive_of(source: Source, folder: str) -> str | None:
+def _archive_of(source: Source, wanted: Wanted, folder: str) -> str | None:
     """The tarball that holds a folder of audio; None if the folder is there, unpacked."""
     if source.glob(f"{folder}/*"):
         return None
     archive = f"{folder}.tar.gz"
     if not source.has(archive):
+        if wanted.may_lack_media:
+            return None
         raise InputError(f"{source.label} has no audio. Put {folder}/ or {archive} beside the questions.")
     return archive

@@ -15,7 +15,7 @@ from earmark.benchmarks.own_table.ids import derived_ids, stated_ids
 from earmark.benchmarks.own_table.languages import language_code
 from earmark.benchmarks.own_table.layout import Kind, Layout, find_layout, find_roles, tag_columns
 from earmark.benchmarks.own_table.notes import and_others, spelling_notes
-from earmark.benchmarks.own_table.rows import read_each, text_in
+from earmark.benchmarks.own_table.rows import RowFaultsError, read_each, text_in
 from earmark.data.tables import Row, Table, read_table
 from earmark.errors import InputError
 from earmark.types import Item
@@ -44,17 +44,34 @@ class Recordings:
 
 
 def read_own_table(
-    source: Path | str | Sequence[Mapping[str, Any]], columns: Mapping[str, str] = MappingProxyType({})
+    source: Path | str | Sequence[Mapping[str, Any]],
+    columns: Mapping[str, str] = MappingProxyType({}),
+    faults: list[str] | None = None,
 ) -> OwnTable:
     """Read a file, or rows in memory, without opening any media.
 
     `columns` maps a role to the column that plays it; an empty name switches the role off.
+    Given `faults`, rows that cannot be read are named there and left out.
     """
     table = read_table(Path(source)) if isinstance(source, str | Path) else _in_memory(source)
     rows = table.rows
     if not rows:
         raise InputError(f"{table.path.name} has no rows")
     layout = find_layout(table, columns)
+    while True:
+        try:
+            return _read_rows(table, rows, layout)
+        except RowFaultsError as error:
+            others = error.other_rows(rows)
+            if faults is None or len(others) == len(rows):
+                raise
+            faults.extend(error.faults)
+            if not others:
+                return OwnTable(layout.kind, (), layout.reading, ())
+            rows = others
+
+
+def _read_rows(table: Table, rows: Sequence[Row], layout: Layout) -> OwnTable:
     roles = layout.roles
     clips, clip_notes = read_clips(rows, roles, table.path.absolute().parent)
     golds, gold_notes = read_gold(rows, layout)

@@ -1,5 +1,6 @@
 """Read every row before complaining, so that one pass of mending is enough."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
@@ -33,8 +34,21 @@ def read_each(rows: Iterable[Row], read: Callable[[Row], T]) -> list[T]:
     return values
 
 
-def raise_faults(faults: Sequence[str]) -> None:
-    if faults:
+class RowFaultsError(InputError):
+    """Rows that cannot be read. Each fault starts with its row's place."""
+
+    def __init__(self, faults: Sequence[str]) -> None:
         hidden = len(faults) - _MOST_FAULTS_SHOWN
         rest = [f"... and {hidden} more"] if hidden > 0 else []
-        raise InputError("\n".join([*faults[:_MOST_FAULTS_SHOWN], *rest]))
+        super().__init__("\n".join([*faults[:_MOST_FAULTS_SHOWN], *rest]))
+        self.faults = faults
+
+    def other_rows(self, rows: Iterable[Row]) -> list[Row]:
+        # A file's name may hold a colon too.
+        places = {fault[: colon.start()] for fault in self.faults for colon in re.finditer(": ", fault)}
+        return [row for row in rows if row.place not in places]
+
+
+def raise_faults(faults: Sequence[str]) -> None:
+    if faults:
+        raise RowFaultsError(faults)
