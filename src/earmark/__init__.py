@@ -8,6 +8,7 @@ from earmark.version import VERSION as __version__  # noqa: N811
 if TYPE_CHECKING:
     from earmark.api import (
         audit,
+        check,
         compare,
         list_benchmarks,
         listen,
@@ -43,6 +44,7 @@ __all__ = [
     "StoppedError",
     "__version__",
     "audit",
+    "check",
     "compare",
     "extract_choice",
     "list_benchmarks",

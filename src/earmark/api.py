@@ -21,6 +21,7 @@ from earmark.runs.targets import BenchmarkSource
 
 if TYPE_CHECKING:
     from earmark.report.comparison import Comparison
+    from earmark.runs.checks.inspection import Check
     from earmark.web.listening import ListeningTest
 
 _AUDIT_OPTIONS = {option.name for option in fields(Options)}
@@ -102,6 +103,23 @@ def audit(benchmark: BenchmarkSource, model: object, **options: Any) -> Run:
     (result,) = _carry_out([benchmark], [model], settings)
     assert isinstance(result, Run)
     return result
+
+
+def check(
+    benchmarks: Sequence[BenchmarkSource], model: object = None, *, download: bool = False, **options: Any
+) -> "list[Check | Skipped]":
+    """Find faults in each benchmark's data, and estimate the bill, with no request to any model.
+
+    It takes the options of `run` that select items, and `media`, `judge` and `align`. Media that are not yet
+    on this machine are left unchecked, unless `download` is set.
+    """
+    from earmark.runs.checks.inspection import OPTIONS, check_all
+
+    if isinstance(benchmarks, str | Path):
+        raise InputError("check takes a list of benchmarks.")
+    settings = _options(options, OPTIONS, "a check")
+    with show_progress("check", shown=settings.progress) as progress:
+        return check_all(benchmarks, model, settings, progress, download=download)
 
 
 def run_codecs(codecs: Sequence[object], data: Sequence[PathLike], **options: Any) -> Iterator[Run | Skipped]:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from earmark.cli import audit, codec, compare, export, listen, listing, run, score, view
+from earmark.cli import audit, check, codec, compare, export, listen, listing, run, score, view
 from earmark.version import VERSION
 
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
@@ -18,6 +18,7 @@ app.command("run", no_args_is_help=True)(run.run)
 app.command("score", no_args_is_help=True)(score.score)
 app.command("compare", no_args_is_help=True)(compare.compare)
 app.command("view", no_args_is_help=True)(view.view)
+app.command("check", no_args_is_help=True)(check.check)
 app.command("audit", no_args_is_help=True)(audit.audit)
 app.command("codec", no_args_is_help=True)(codec.codec)
 app.command("listen", no_args_is_help=True)(listen.listen)

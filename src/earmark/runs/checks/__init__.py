@@ -1,0 +1,1 @@
+"""Faults in the data, and the bill, found before any request is made."""
