@@ -9,7 +9,7 @@ from earmark.web.viewer.results import Results
 from earmark.web.viewer.routes import viewer_server
 from tests.support.browser import chromium, page  # noqa: F401
 from tests.support.cli import earmark_cli
-from tests.support.media import tone, write_audio
+from tests.support.media import tone, write_audio, write_video
 from tests.support.rivals import questions, run_of
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -93,6 +93,20 @@ def test_the_html_file_plays_from_disk_and_keeps_a_script_in_a_reply_as_text(pag
     page.goto(f"{(here / 'quiet.html').as_uri()}#page=items")
     expect(page.get_by_text("--with-audio includes it")).to_be_visible()
     assert "data:audio" not in (here / "quiet.html").read_text("utf-8")
+
+
+def test_a_video_plays(page, here):
+    def system(request):
+        return "yes"
+
+    system.accepts = earmark.Accepts(video_formats=("mp4",), hears_video=True)
+    write_video(here / "a.mp4")
+    run = earmark.run([{"video": str(here / "a.mp4"), "question": "Is it?", "answer": "yes"}], system)
+    with serving([run]) as server:
+        page.goto(f"{server.url}#page=items")
+        page.wait_for_selector("video")
+        page.keyboard.press("p")
+        page.wait_for_function("() => document.querySelector('video').currentTime > 0.1")
 
 
 def test_codecs_get_a_rate_plot_and_spectrograms_on_the_originals_scale(page, rows, here):

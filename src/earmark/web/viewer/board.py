@@ -23,14 +23,11 @@ Row = Mapping[Entry, Item]
 
 @dataclass(frozen=True, eq=False)
 class Column:
+    label: str
     entry: Entry
     variant: str
     headline: Sheet | None
     """The sheet that the runs are ranked by, in the original variant."""
-
-    @property
-    def label(self) -> str:
-        return self.entry.label if self.variant == ORIGINAL else f"{self.variant} · {self.entry.label}"
 
     @property
     def run(self) -> StoredRun:
@@ -67,7 +64,12 @@ class Board:
     def __init__(self, contest: Contest) -> None:
         self.contest = contest
         self.columns = [
-            Column(entry, variant, entry.sheets.get(contest.headline))
+            Column(
+                _label(entry, variant, alone=len(contest.given) == 1),
+                entry,
+                variant,
+                entry.sheets.get(contest.headline),
+            )
             for entry in contest.ranked
             for variant in (ORIGINAL, *entry.manifest.variants)
         ]
@@ -113,6 +115,12 @@ class Board:
             record = answer_record(column.run, item, column.variant) if column.entry in row else None
             if record and record.reply:
                 yield record.reply.text
+
+
+def _label(entry: Entry, variant: str, *, alone: bool) -> str:
+    if alone and entry.manifest.variants:
+        return variant
+    return entry.label if variant == ORIGINAL else f"{variant} · {entry.label}"
 
 
 def first_of(row: Row) -> Item:

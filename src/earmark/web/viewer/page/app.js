@@ -9,7 +9,9 @@ import { suitePage } from "./suite.js";
 const [header, main] = ["header", "main"].map((name) => document.querySelector(name));
 const ALL = "all";
 
-addEventListener("unhandledrejection", ({ reason }) => fill(main, html("div", { class: "sheet" }, notices([reason.message]))));
+addEventListener("unhandledrejection", ({ reason }) =>
+  fill(main, html("div", { class: "sheet" }, notices([reason.message]))),
+);
 
 const overview = await source.overview();
 const { boards } = overview;
@@ -22,7 +24,10 @@ async function show() {
   const board = boards[Number(address.get("board") ?? NaN)] ?? (boards.length === 1 ? boards[0] : null);
   const page = board && address.get("page") === "items" ? "items" : "scores";
   drawHeader(board, page);
-  const next = page === "items" ? await itemsPage(board, address) : { element: board ? scoresPage(board) : suitePage(overview) };
+  const next =
+    page === "items"
+      ? await itemsPage(board, address)
+      : { element: board ? scoresPage(board) : suitePage(overview) };
   if (hash !== location.hash) return;
   if (page === "scores") next.element.prepend(...notices(overview.warnings));
   shown = next;
@@ -36,7 +41,15 @@ function drawHeader(board, page) {
   const menu = select("Benchmark", options, (number) => (location.hash = addressOf(number, page)));
   menu.value = board?.number ?? ALL;
   const tab = (name, label) =>
-    html("a", { href: addressOf(board.number, name), "aria-current": name === page && "page", "aria-keyshortcuts": name[0] }, label);
+    html(
+      "a",
+      {
+        href: addressOf(board.number, name),
+        "aria-current": name === page && "page",
+        "aria-keyshortcuts": name[0],
+      },
+      label,
+    );
   const menuHadFocus = document.activeElement.matches("header select");
   fill(
     header,
@@ -51,7 +64,8 @@ function drawHeader(board, page) {
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   const typing = event.target.matches("select, [type=search]");
-  const tab = !typing && [...header.querySelectorAll("a")].find((link) => link.ariaKeyShortcuts === event.key);
+  const tab =
+    !typing && [...header.querySelectorAll("a")].find((link) => link.ariaKeyShortcuts === event.key);
   const action = tab ? () => tab.click() : shown.keysFor?.(event.target)[event.key];
   if (!action) return;
   event.preventDefault();

@@ -39,7 +39,8 @@ function qualityCard(board) {
 }
 
 function stabilityCard(board) {
-  const byRound = (run) => run.scores.filter((score) => score.metric === "id_match" && score.group.round && score.value != null);
+  const byRound = (run) =>
+    run.scores.filter((score) => score.metric === "id_match" && score.group.round && score.value != null);
   const runs = board.runs.filter((run) => byRound(run).length);
   const groups = runs.flatMap(byRound).map((score) => score.group);
   const codebooks = unique(groups.map((group) => group.codebook ?? ""));
@@ -53,7 +54,10 @@ function stabilityCard(board) {
   return plotCard({
     title: "Stability by round",
     caption: "The share of token ids that survive decoding and encoding again. Bars are 95% intervals.",
-    choice: { label: "Codebook", options: codebooks.map((book) => [book, book ? `codebook ${book}` : "all codebooks"]) },
+    choice: {
+      label: "Codebook",
+      options: codebooks.map((book) => [book, book ? `codebook ${book}` : "all codebooks"]),
+    },
     draw: (codebook) =>
       curvePlot({
         curves: runs.map((run) => curve(run, codebook)),

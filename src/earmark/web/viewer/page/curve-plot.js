@@ -17,14 +17,24 @@ export function doublings(values) {
   const first = Math.floor(Math.log2(Math.min(...values)) - 0.1);
   const last = Math.ceil(Math.log2(Math.max(...values)) + 0.1);
   const place = (value) => LEFT + ((Math.log2(value) - first) / (last - first)) * (RIGHT - LEFT);
-  return Object.assign(place, { ticks: Array.from({ length: last - first + 1 }, (_, at) => 2 ** (first + at)) });
+  return Object.assign(place, {
+    ticks: Array.from({ length: last - first + 1 }, (_, at) => 2 ** (first + at)),
+  });
 }
 
 /** Curves are {label, points}, and a point is {at, score, name}. `x` is one of the axes above. */
 export function curvePlot({ curves, x, xAxis, yAxis, notation, spread = 0 }) {
   const scores = curves.flatMap((curve) => curve.points.map((point) => point.score));
-  const y = linearScale(scores.flatMap((score) => [score.value, score.low, score.high]), BOTTOM, TOP);
-  const key = legend(curves.map(({ label }, at) => ({ label, tone: series(at) })), LEFT, BOTTOM + 68);
+  const y = linearScale(
+    scores.flatMap((score) => [score.value, score.low, score.high]),
+    BOTTOM,
+    TOP,
+  );
+  const key = legend(
+    curves.map(({ label }, at) => ({ label, tone: series(at) })),
+    LEFT,
+    BOTTOM + 68,
+  );
 
   const drawCurve = ({ label, points }, number) => {
     // Set apart a little, so that error bars at the same step do not hide each other.
@@ -41,7 +51,10 @@ export function curvePlot({ curves, x, xAxis, yAxis, notation, spread = 0 }) {
     return svg(
       "g",
       { class: series(number) },
-      svg("polyline", { class: "curve", points: points.map((point) => `${across(point)},${y(point.score.value)}`).join(" ") }),
+      svg("polyline", {
+        class: "curve",
+        points: points.map((point) => `${across(point)},${y(point.score.value)}`).join(" "),
+      }),
       points.map((point) => drawPoint(point, across(point))),
     );
   };
@@ -56,7 +69,11 @@ export function curvePlot({ curves, x, xAxis, yAxis, notation, spread = 0 }) {
       text(x(value), BOTTOM + 17, value, { anchor: "middle", tone: "faint" }),
     ]),
     text((LEFT + RIGHT) / 2, BOTTOM + 42, xAxis, { anchor: "middle", tone: "faint" }),
-    svg("g", { transform: `translate(10 ${(TOP + BOTTOM) / 2}) rotate(-90)` }, text(0, 0, yAxis, { anchor: "middle", tone: "faint" })),
+    svg(
+      "g",
+      { transform: `translate(10 ${(TOP + BOTTOM) / 2}) rotate(-90)` },
+      text(0, 0, yAxis, { anchor: "middle", tone: "faint" }),
+    ),
     curves.map(drawCurve),
     key.drawn,
   );

@@ -1,6 +1,7 @@
 // Every element is made here. Children that are not nodes become text, so nothing is ever parsed as HTML.
 
-export const html = (tag, attributes, ...children) => build(document.createElement(tag), attributes, children);
+export const html = (tag, attributes, ...children) =>
+  build(document.createElement(tag), attributes, children);
 
 export const svg = (tag, attributes, ...children) =>
   build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);

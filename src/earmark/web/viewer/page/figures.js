@@ -41,7 +41,10 @@ export const described = (notation, score) =>
   `${figure(notation, score.value)} ${interval(notation, score)}, n = ${count(score.n)}`;
 
 export const tick = (notation, value) =>
-  `${Number((notation.percent ? 100 * value : value).toPrecision(6))}${notation.percent ? "%" : ""}`.replace("-", "−");
+  `${Number((notation.percent ? 100 * value : value).toPrecision(6))}${notation.percent ? "%" : ""}`.replace(
+    "-",
+    "−",
+  );
 
 /** A run's score; by default the whole run's, under the careful rule. */
 export const scoreOf = (run, metric, { rule = "careful", variant = "original", group = {} } = {}) =>

@@ -18,12 +18,21 @@ export function heatMap({ columns, rows }) {
   const [worst, best] = [Math.min(...merits), Math.max(...merits)];
 
   const drawCell = (cell, x, y) => {
-    const depth = cell.merit == null ? 0 : 0.07 + 0.6 * (best > worst ? (cell.merit - worst) / (best - worst) : 0.5);
+    const depth =
+      cell.merit == null ? 0 : 0.07 + 0.6 * (best > worst ? (cell.merit - worst) / (best - worst) : 0.5);
     return svg(
       cell.href ? "a" : "g",
       { href: cell.href },
       svg("title", {}, cell.tip),
-      svg("rect", { x: x + 1, y: y + 1, width: cellWidth - 2, height: CELL_HEIGHT - 2, rx: 3, class: "cell", "fill-opacity": depth }),
+      svg("rect", {
+        x: x + 1,
+        y: y + 1,
+        width: cellWidth - 2,
+        height: CELL_HEIGHT - 2,
+        rx: 3,
+        class: "cell",
+        "fill-opacity": depth,
+      }),
       text(x + cellWidth / 2, y + CELL_HEIGHT / 2, cell.text, { anchor: "middle" }),
     );
   };
@@ -37,7 +46,10 @@ export function heatMap({ columns, rows }) {
   };
   const drawHeading = (lines, column) =>
     lines.map((content, at) =>
-      text(left + (column + 0.5) * cellWidth, top + (at - lines.length) * 16, content, { anchor: "middle", tone: "faint" }),
+      text(left + (column + 0.5) * cellWidth, top + (at - lines.length) * 16, content, {
+        anchor: "middle",
+        tone: "faint",
+      }),
     );
   const height = top + rows.length * CELL_HEIGHT;
   const plot = canvas(height, headings.map(drawHeading), rows.map(drawRow));

@@ -18,7 +18,9 @@ export function intervalPlot({ rows, kinds, notation, axis, reference, signed = 
   const rowHeight = Math.max(kinds.length, rows.some((row) => row.remark) ? 2 : 1) * LINE_HEIGHT + 16;
   const top = reference?.label ? 24 : 4;
   const bottom = top + rows.length * rowHeight;
-  const values = rows.flatMap((row) => row.scores).flatMap((score) => [score?.value, score?.low, score?.high]);
+  const values = rows
+    .flatMap((row) => row.scores)
+    .flatMap((score) => [score?.value, score?.low, score?.high]);
   const x = linearScale([...values, reference?.value], left, right);
 
   const bar = (score, kind, y) =>
@@ -28,7 +30,10 @@ export function intervalPlot({ rows, kinds, notation, axis, reference, signed = 
       svg("title", {}, `${kinds[kind]}: ${described(notation, score)}`),
       score.low != null && score.high != null && line(x(score.low), y, x(score.high), y, "bar"),
       score.value != null && dot(x(score.value), y, kind > 0),
-      text(right + 74, y, figure(notation, score.value, { signed }), { anchor: "end", tone: kind ? "faint" : "strong" }),
+      text(right + 74, y, figure(notation, score.value, { signed }), {
+        anchor: "end",
+        tone: kind ? "faint" : "strong",
+      }),
       text(right + 84, y, interval(notation, score), { tone: "faint" }),
     );
   const drawRow = ({ label, remark, scores }, at) => {
@@ -37,7 +42,9 @@ export function intervalPlot({ rows, kinds, notation, axis, reference, signed = 
       at > 0 && line(0, middle - rowHeight / 2, WIDTH, middle - rowHeight / 2, "grid"),
       text(0, middle - (remark ? 8 : 0), fitted(label, left - 24)),
       remark && text(0, middle + 9, fitted(remark, left - 24), { tone: "faint" }),
-      scores.map((score, kind) => score && bar(score, kind, middle + (kind - (kinds.length - 1) / 2) * LINE_HEIGHT)),
+      scores.map(
+        (score, kind) => score && bar(score, kind, middle + (kind - (kinds.length - 1) / 2) * LINE_HEIGHT),
+      ),
     ];
   };
   const entries = kinds.map((label, kind) => ({ label, tone: series(kind), hollow: kind > 0 }));

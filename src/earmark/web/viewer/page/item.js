@@ -9,16 +9,37 @@ export function itemView(board, item) {
   const same = (part) => unique(item.columns.map((column) => JSON.stringify(column[part]))).length === 1;
   const shared = { media: same("media") && !item.original, prompt: same("prompt") };
   const [first] = item.columns;
-  const absent = item.absent.length ? [`Not in ${item.absent.join(", ")}, or different there under the same id.`] : [];
-  const original = item.original && html("section", { class: "card" }, html("div", { class: "card-head" }, html("h3", {}, "Original")), players(item.original));
+  const absent = item.absent.length
+    ? [`Not in ${item.absent.join(", ")}, or different there under the same id.`]
+    : [];
+  const original =
+    item.original &&
+    html(
+      "section",
+      { class: "card" },
+      html("div", { class: "card-head" }, html("h3", {}, "Original")),
+      players(item.original),
+    );
   return [
-    html("div", { class: "tags" }, html("code", {}, item.id), Object.entries(item.tags).map(([tag, value]) => html("span", {}, html("span", { class: "muted" }, `${tag} `), value))),
+    html(
+      "div",
+      { class: "tags" },
+      html("code", {}, item.id),
+      Object.entries(item.tags).map(([tag, value]) =>
+        html("span", {}, html("span", { class: "muted" }, `${tag} `), value),
+      ),
+    ),
     item.question && html("h2", { dir: "auto" }, item.question),
     gold(item),
     shared.media && players(first.media),
     shared.prompt && prompt(first.prompt),
     notices(absent),
-    html("div", { class: "columns" }, original, item.columns.map((column) => columnCard(board, column, shared, item.original?.[0]))),
+    html(
+      "div",
+      { class: "columns" },
+      original,
+      item.columns.map((column) => columnCard(board, column, shared, item.original?.[0])),
+    ),
   ];
 }
 
@@ -27,24 +48,38 @@ function gold({ choices, references }) {
   const others = references.filter((reference) => !choices.includes(reference));
   return [
     choices.length > 0 &&
-      html("ol", { class: "choices" }, choices.map((choice) => html("li", { class: right(choice) && "right", dir: "auto" }, choice, right(choice) && " ✓"))),
+      html(
+        "ol",
+        { class: "choices" },
+        choices.map((choice) =>
+          html("li", { class: right(choice) && "right", dir: "auto" }, choice, right(choice) && " ✓"),
+        ),
+      ),
     others.map((reference) => passage("Reference", reference)),
   ];
 }
 
 const players = (media, original) =>
-  media.length ? media.map((clip) => player(clip, original)) : html("p", { class: "absent" }, "The run names no audio or video here.");
+  media.length
+    ? media.map((clip) => player(clip, original))
+    : html("p", { class: "absent" }, "The run names no audio or video here.");
 
 const passage = (heading, content) =>
-  html("div", { class: "passage" }, html("h4", {}, heading), html("p", { dir: "auto" }, content || html("i", { class: "muted" }, "empty")));
+  html(
+    "div",
+    { class: "passage" },
+    html("h4", {}, heading),
+    html("p", { dir: "auto" }, content || html("i", { class: "muted" }, "empty")),
+  );
 
-const prompt = (content) => (content ? html("details", {}, html("summary", {}, "Prompt"), html("pre", { dir: "auto" }, content)) : null);
+const prompt = (content) =>
+  content ? html("details", {}, html("summary", {}, "Prompt"), html("pre", { dir: "auto" }, content)) : null;
 
 function columnCard(board, column, shared, original) {
   return html(
     "section",
     { class: "card", "aria-label": column.label },
-    html("div", { class: "card-head" }, html("h3", { title: column.label }, column.label), badge(board, column.outcome)),
+    html("div", { class: "card-head" }, html("h3", {}, column.label), badge(board, column.outcome)),
     !shared.media && players(column.media, original),
     !shared.prompt && prompt(column.prompt),
     column.texts.map((text) => passage(...text)),
@@ -62,7 +97,11 @@ function marksTable(board, marks) {
       "tr",
       {},
       html("th", {}, title.filter(Boolean).join(", ")),
-      html("td", { class: "read", dir: "auto" }, html("div", {}, read ?? (state !== "scored" && html("i", { class: "muted" }, state)))),
+      html(
+        "td",
+        { class: "read", dir: "auto" },
+        html("div", {}, read ?? (state !== "scored" && html("i", { class: "muted" }, state))),
+      ),
       html("td", {}, isVerdict ? badge(board, [state, value], { brief: true }) : figure(notation, value)),
     );
   };

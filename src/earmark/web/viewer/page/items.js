@@ -10,7 +10,12 @@ import { playNext, togglePlaying } from "./player.js";
 import { source } from "./source.js";
 
 const MOST_BADGES = 8;
-const HINTS = [["j k", "move"], ["p", "play"], ["n", "next clip"], ["/", "search"]];
+const HINTS = [
+  ["j k", "move"],
+  ["p", "play"],
+  ["n", "next clip"],
+  ["/", "search"],
+];
 
 export async function itemsPage(board, address) {
   const items = await source.items(board.number);
@@ -22,8 +27,13 @@ export async function itemsPage(board, address) {
 
   const drawRow = (row) => {
     const { id, text, outcomes } = items[row];
-    const marks = outcomes.slice(0, badges).map((outcome, at) => badge(board, outcome, { label: board.columns[at], brief: true }));
-    return [html("div", { class: "row-text", dir: "auto" }, text || id), html("div", { class: "row-foot" }, html("span", { class: "muted" }, text && id), marks)];
+    const marks = outcomes
+      .slice(0, badges)
+      .map((outcome, at) => badge(board, outcome, { label: board.columns[at], brief: true }));
+    return [
+      html("div", { class: "row-text", dir: "auto" }, text || id),
+      html("div", { class: "row-foot" }, html("span", { class: "muted" }, text && id), marks),
+    ];
   };
 
   /** One request at a time, so that a key held down skips items rather than queueing them. */
@@ -38,9 +48,17 @@ export async function itemsPage(board, address) {
         row = openRow;
         item = row === undefined ? null : await source.item(board.number, row);
       } while (row !== openRow);
-      fill(detail, item ? itemView(board, item) : html("p", { class: "muted" }, "No item passes these filters."));
+      fill(
+        detail,
+        item ? itemView(board, item) : html("p", { class: "muted" }, "No item passes these filters."),
+      );
       detail.scrollTop = 0;
-      if (item && detail.isConnected) history.replaceState(null, "", `#${new URLSearchParams({ board: board.number, page: "items", row })}`);
+      if (item && detail.isConnected)
+        history.replaceState(
+          null,
+          "",
+          `#${new URLSearchParams({ board: board.number, page: "items", row })}`,
+        );
     } finally {
       loading = false;
     }
@@ -48,7 +66,12 @@ export async function itemsPage(board, address) {
 
   const list = virtualList({ label: "Items", drawRow, onselect: open });
   const filters = filterBar(board, items, address.get("tag"), (rows) => {
-    fill(tally, rows.length === items.length ? `${count(items.length)} items` : `${count(rows.length)} of ${count(items.length)} items`);
+    fill(
+      tally,
+      rows.length === items.length
+        ? `${count(items.length)} items`
+        : `${count(rows.length)} of ${count(items.length)} items`,
+    );
     list.show(rows, openRow ?? Number(address.get("row")));
   });
 
@@ -77,8 +100,21 @@ export async function itemsPage(board, address) {
     return { ...(target.matches("select") ? {} : anywhere), Escape: toList };
   };
 
-  const hints = HINTS.map(([keys, action]) => html("span", {}, keys.split(" ").map((key) => html("kbd", {}, key)), ` ${action}`));
-  const side = html("div", { class: "side" }, html("div", { class: "side-head" }, tally), list.element, html("div", { class: "hints" }, hints));
+  const hints = HINTS.map(([keys, action]) =>
+    html(
+      "span",
+      {},
+      keys.split(" ").map((key) => html("kbd", {}, key)),
+      ` ${action}`,
+    ),
+  );
+  const side = html(
+    "div",
+    { class: "side" },
+    html("div", { class: "side-head" }, tally),
+    list.element,
+    html("div", { class: "hints" }, hints),
+  );
   return {
     element: html("div", { class: "items" }, filters.element, side, detail),
     keysFor,

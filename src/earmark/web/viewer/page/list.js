@@ -9,14 +9,24 @@ export function virtualList({ label, drawRow, onselect }) {
   let rows = [];
   let position = -1;
   const track = html("div", { class: "track" });
-  const element = html("div", { class: "list", role: "listbox", tabindex: 0, "aria-label": label, onscroll: draw }, track);
+  const element = html(
+    "div",
+    { class: "list", role: "listbox", tabindex: 0, "aria-label": label, onscroll: draw },
+    track,
+  );
   new ResizeObserver(draw).observe(element);
 
   function draw() {
     const first = Math.max(0, Math.floor(element.scrollTop / ROW_HEIGHT) - SPARE_ROWS);
     const shown = rows.slice(first, first + pageSize() + 2 * SPARE_ROWS).map((row, offset) => {
       const at = first + offset;
-      const attributes = { role: "option", id: `row-${at}`, "aria-selected": String(at === position), "aria-posinset": at + 1, "aria-setsize": rows.length };
+      const attributes = {
+        role: "option",
+        id: `row-${at}`,
+        "aria-selected": String(at === position),
+        "aria-posinset": at + 1,
+        "aria-setsize": rows.length,
+      };
       const option = html("div", { ...attributes, onclick: () => moveTo(at) }, drawRow(row));
       Object.assign(option.style, { top: `${at * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px` });
       return option;

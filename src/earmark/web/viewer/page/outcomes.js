@@ -21,7 +21,10 @@ export function meritOf(board, outcome) {
 export function badge(board, outcome, { label, brief = false } = {}) {
   if (!outcome) return html("span", { class: "badge", title: label }, "–");
   const verdict = verdictOf(board, outcome);
-  const measured = verdict === "scored" && outcome[1] != null && !(brief && board.metrics[board.metric].binary);
-  const content = measured ? figure(board.metrics[board.metric], outcome[1]) : `${SIGNS[verdict]}${brief ? "" : ` ${verdict}`}`;
+  const measured =
+    verdict === "scored" && outcome[1] != null && !(brief && board.metrics[board.metric].binary);
+  const content = measured
+    ? figure(board.metrics[board.metric], outcome[1])
+    : `${SIGNS[verdict]}${brief ? "" : ` ${verdict}`}`;
   return html("span", { class: `badge ${verdict}`, title: label && `${label}: ${verdict}` }, content);
 }

@@ -11,13 +11,18 @@ let current;
 export function player({ id, kind, caption }, original) {
   const figure = html("figure", { class: "player" }, html("figcaption", {}, caption));
   const explain = (problem) => figure.prepend(html("p", { class: "absent" }, problem));
-  Promise.all([source.media(id), original && source.media(original.id)]).then(([{ url, rate_hz, problem }, model]) => {
-    if (problem) return explain(problem);
-    if (kind === "frames") return figure.prepend(html("img", { src: url, alt: caption }));
-    const onerror = () => explain("This browser cannot play the clip.");
-    const media = html(kind, { src: url, controls: "", preload: "metadata", onplay, onerror });
-    figure.prepend(...(kind === "audio" ? [spectrogram(media, url, model?.rate_hz ?? rate_hz)] : []), media);
-  });
+  Promise.all([source.media(id), original && source.media(original.id)]).then(
+    ([{ url, rate_hz, problem }, model]) => {
+      if (problem) return explain(problem);
+      if (kind === "frames") return figure.prepend(html("img", { src: url, alt: caption }));
+      const onerror = () => explain("This browser cannot play the clip.");
+      const media = html(kind, { src: url, controls: "", preload: "metadata", onplay, onerror });
+      figure.prepend(
+        ...(kind === "audio" ? [spectrogram(media, url, model?.rate_hz ?? rate_hz)] : []),
+        media,
+      );
+    },
+  );
   return figure;
 }
 
@@ -37,7 +42,10 @@ function spectrogram(audio, url, rate) {
   };
   audio.addEventListener("play", follow);
   audio.addEventListener("seeked", () => audio.paused && follow());
-  drawSpectrogram(canvas, url, rate).then((range) => scale.append(range), () => scale.append("No spectrogram"));
+  drawSpectrogram(canvas, url, rate).then(
+    (range) => scale.append(range),
+    () => scale.append("No spectrogram"),
+  );
   return html("div", { class: "spectrogram", onclick: seek }, canvas, cursor, scale);
 }
 

@@ -5,7 +5,16 @@ import { fill, html, select, svg } from "./dom.js";
 export const WIDTH = 1040;
 
 const SERIES_COLOURS = 8;
-const PAINT = ["fill", "fill-opacity", "stroke", "stroke-width", "stroke-dasharray", "font-family", "font-size", "font-weight"];
+const PAINT = [
+  "fill",
+  "fill-opacity",
+  "stroke",
+  "stroke-width",
+  "stroke-dasharray",
+  "font-family",
+  "font-size",
+  "font-weight",
+];
 const ruler = document.createElement("canvas").getContext("2d");
 
 export const series = (number) => `series-${number % SERIES_COLOURS}`;
@@ -18,7 +27,8 @@ export const text = (x, y, content, { anchor = "start", tone } = {}) =>
 
 export const line = (x1, y1, x2, y2, tone) => svg("line", { x1, y1, x2, y2, class: tone });
 
-export const dot = (cx, cy, hollow) => svg("circle", { cx, cy, r: 4.5, class: hollow ? "dot hollow" : "dot" });
+export const dot = (cx, cy, hollow) =>
+  svg("circle", { cx, cy, r: 4.5, class: hollow ? "dot hollow" : "dot" });
 
 export function widthOf(content) {
   ruler.font = `13px ${getComputedStyle(document.body).fontFamily}`;
@@ -38,11 +48,15 @@ export function linearScale(values, from, to) {
   const known = values.filter(Number.isFinite);
   const [least, most] = known.length ? [Math.min(...known), Math.max(...known)] : [0, 1];
   const rough = (most - least || Math.abs(most) || 1) / 6;
-  const step = [1, 2, 5, 10].map((factor) => factor * 10 ** Math.floor(Math.log10(rough))).find((size) => size >= rough);
+  const step = [1, 2, 5, 10]
+    .map((factor) => factor * 10 ** Math.floor(Math.log10(rough)))
+    .find((size) => size >= rough);
   const last = Math.ceil(most / step - 1e-9);
   const first = Math.min(Math.floor(least / step + 1e-9), last - 1);
   const scale = (value) => from + ((value / step - first) / (last - first)) * (to - from);
-  return Object.assign(scale, { ticks: Array.from({ length: last - first + 1 }, (_, at) => (first + at) * step) });
+  return Object.assign(scale, {
+    ticks: Array.from({ length: last - first + 1 }, (_, at) => (first + at) * step),
+  });
 }
 
 /** Entries are {label, tone, hollow}. They flow into lines from (left, top). */
@@ -90,7 +104,9 @@ function save(plot, title) {
   });
   const paper = getComputedStyle(plot.closest(".card")).backgroundColor;
   copy.prepend(svg("rect", { width: "100%", height: "100%", fill: paper }));
-  const href = URL.createObjectURL(new Blob([new XMLSerializer().serializeToString(copy)], { type: "image/svg+xml" }));
+  const href = URL.createObjectURL(
+    new Blob([new XMLSerializer().serializeToString(copy)], { type: "image/svg+xml" }),
+  );
   html("a", { href, download: `${title.toLowerCase().replace(/\W+/g, "-")}.svg` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

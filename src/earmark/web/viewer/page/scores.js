@@ -16,7 +16,11 @@ export function scoresPage(board) {
   return html(
     "div",
     { class: "sheet" },
-    notices(scored ? board.warnings : ["The answers of this benchmark are withheld, so there are replies but no scores."]),
+    notices(
+      scored
+        ? board.warnings
+        : ["The answers of this benchmark are withheld, so there are replies but no scores."],
+    ),
     scored && [scoresCard(board), codecCards(board), variantCards(board), groupsCard(board)],
     runsCard(board),
   );
@@ -25,7 +29,9 @@ export function scoresPage(board) {
 function scoresCard(board) {
   const metrics = unique([board.metric, ...board.metric_order]);
   const draw = (metric) => {
-    const rules = ["careful", "official", "aligned"].filter((rule) => board.runs.some((run) => scoreOf(run, metric, { rule })));
+    const rules = ["careful", "official", "aligned"].filter((rule) =>
+      board.runs.some((run) => scoreOf(run, metric, { rule })),
+    );
     const rows = board.runs.map((run) => ({
       label: run.label,
       remark: run.shortfall,
@@ -33,7 +39,13 @@ function scoresCard(board) {
     }));
     const chance = rows[0].scores[0]?.chance;
     const reference = chance ? { value: chance, label: "chance" } : null;
-    return intervalPlot({ rows, kinds: rules, notation: board.metrics[metric], axis: axisTitle(board, metric), reference });
+    return intervalPlot({
+      rows,
+      kinds: rules,
+      notation: board.metrics[metric],
+      axis: axisTitle(board, metric),
+      reference,
+    });
   };
   return plotCard({
     title: "Scores",
@@ -58,7 +70,9 @@ function groupsCard(board) {
     const href = `#${new URLSearchParams({ board: board.number, page: "items", tag: JSON.stringify([tag, value]) })}`;
     return {
       label: value,
-      remark: `n = ${unique([sizes[0] ?? 0, sizes.at(-1) ?? 0]).map(count).join("–")}`,
+      remark: `n = ${unique([sizes[0] ?? 0, sizes.at(-1) ?? 0])
+        .map(count)
+        .join("–")}`,
       cells: found.map((score) => scoreCell(notation, score, href)),
     };
   };
@@ -67,7 +81,11 @@ function groupsCard(board) {
     title: "Groups",
     caption: `${axisTitle(board, metric)}; ${rule} rule. Stronger colour is better. A cell opens its items.`,
     choice: { label: "Group by", options: tags.map((tag) => [tag, `by ${tag}`]) },
-    draw: (tag) => heatMap({ columns: board.runs.map((run) => run.label), rows: groupsOf(tag).map((value) => row(tag, value)) }),
+    draw: (tag) =>
+      heatMap({
+        columns: board.runs.map((run) => run.label),
+        rows: groupsOf(tag).map((value) => row(tag, value)),
+      }),
   });
 }
 
@@ -88,12 +106,30 @@ function runsCard(board) {
     return labels.length < board.runs.length && html("b", {}, `${labels.join(", ")}: `);
   };
   const row = (run) =>
-    html("tr", {}, html("td", {}, run.label), STATES.map((state) => html("td", {}, count(run.counts[state]))));
+    html(
+      "tr",
+      {},
+      html("td", {}, run.label),
+      STATES.map((state) => html("td", {}, count(run.counts[state]))),
+    );
   return html(
     "section",
     { class: "card" },
     html("h2", {}, "What became of the items"),
-    html("table", { class: "counts" }, html("tr", {}, ["system", ...STATES].map((name) => html("th", {}, name))), board.runs.map(row)),
-    html("ul", { class: "notes" }, notes.map((note) => html("li", {}, whose(note), note))),
+    html(
+      "table",
+      { class: "counts" },
+      html(
+        "tr",
+        {},
+        ["system", ...STATES].map((name) => html("th", {}, name)),
+      ),
+      board.runs.map(row),
+    ),
+    html(
+      "ul",
+      { class: "notes" },
+      notes.map((note) => html("li", {}, whose(note), note)),
+    ),
   );
 }

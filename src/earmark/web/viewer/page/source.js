@@ -28,8 +28,11 @@ const embedded = {
   items: async (board) => block(`boards/${board}/items`),
   item: async (board, row) => block(`boards/${board}/details`)[row],
   search: async (board, text) =>
-    block(`boards/${board}/searchable`).flatMap((held, row) => (held.includes(text.toLowerCase()) ? [row] : [])),
-  media: async (id) => block(`media/${id}/about`) ?? { problem: "Not in this file. --with-audio includes it." },
+    block(`boards/${board}/searchable`).flatMap((held, row) =>
+      held.includes(text.toLowerCase()) ? [row] : [],
+    ),
+  media: async (id) =>
+    block(`media/${id}/about`) ?? { problem: "Not in this file. --with-audio includes it." },
 };
 
 export const source = document.getElementById("overview") ? embedded : served;

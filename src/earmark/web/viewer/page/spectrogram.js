@@ -3,7 +3,13 @@
 const COLUMNS = 640;
 const WINDOW = 512;
 const [FLOOR_DB, CEILING_DB] = [-95, -20];
-const COLOURS = [[10, 12, 32], [58, 28, 110], [156, 46, 112], [236, 104, 62], [252, 232, 160]];
+const COLOURS = [
+  [10, 12, 32],
+  [58, 28, 110],
+  [156, 46, 112],
+  [236, 104, 62],
+  [252, 232, 160],
+];
 const HANN = Float32Array.from({ length: WINDOW }, (_, at) => Math.sin((Math.PI * at) / WINDOW) ** 2);
 
 /** Returns the range of frequencies, in words. */
@@ -23,14 +29,18 @@ export async function drawSpectrogram(canvas, url, rate) {
       paint(image.data, 4 * ((WINDOW / 2 - 1 - bin) * COLUMNS + column), level);
     }
   }
-  Object.assign(canvas, { width: image.width, height: image.height }).getContext("2d").putImageData(image, 0, 0);
+  Object.assign(canvas, { width: image.width, height: image.height })
+    .getContext("2d")
+    .putImageData(image, 0, 0);
   return `0–${shownRate / 2000} kHz`;
 }
 
 function paint(pixels, offset, level) {
-  const place = Math.min(Math.max((level - FLOOR_DB) / (CEILING_DB - FLOOR_DB), 0), 0.999) * (COLOURS.length - 1);
+  const place =
+    Math.min(Math.max((level - FLOOR_DB) / (CEILING_DB - FLOOR_DB), 0), 0.999) * (COLOURS.length - 1);
   const [below, above] = [COLOURS[Math.floor(place)], COLOURS[Math.floor(place) + 1]];
-  for (let channel = 0; channel < 3; channel++) pixels[offset + channel] = below[channel] + (place % 1) * (above[channel] - below[channel]);
+  for (let channel = 0; channel < 3; channel++)
+    pixels[offset + channel] = below[channel] + (place % 1) * (above[channel] - below[channel]);
   pixels[offset + 3] = 255;
 }
 

@@ -7,8 +7,16 @@ import { plotCard } from "./plot.js";
 import { scoreCell } from "./scores.js";
 
 export function suitePage({ boards, win_rates: rates, win_rate_warnings: warnings }) {
-  const systems = unique([...rates.map((rate) => rate.system), ...boards.flatMap((board) => board.runs.map((run) => run.label))]);
-  return html("div", { class: "sheet" }, rates.length > 0 && [notices(warnings), winRatesCard(rates)], headlinesCard(boards, systems));
+  const systems = unique([
+    ...rates.map((rate) => rate.system),
+    ...boards.flatMap((board) => board.runs.map((run) => run.label)),
+  ]);
+  return html(
+    "div",
+    { class: "sheet" },
+    rates.length > 0 && [notices(warnings), winRatesCard(rates)],
+    headlinesCard(boards, systems),
+  );
 }
 
 function winRatesCard(rates) {
@@ -16,7 +24,11 @@ function winRatesCard(rates) {
   const rows = [...aspects].map(([aspect, members]) => ({
     label: nameOf(aspect),
     remark: `${members[0].scenarios.length} of the benchmarks`,
-    cells: members.map(({ value, scenarios }) => ({ merit: value, text: value?.toFixed(3) ?? "–", tip: scenarios.join(", ") })),
+    cells: members.map(({ value, scenarios }) => ({
+      merit: value,
+      text: value?.toFixed(3) ?? "–",
+      tip: scenarios.join(", "),
+    })),
   }));
   return plotCard({
     title: aspects.size > 1 ? "Mean win rate by AHELM aspect" : "Mean win rate",
@@ -31,10 +43,13 @@ function headlinesCard(boards, systems) {
       const run = board.runs.find((candidate) => candidate.label === label);
       return run && scoreOf(run, board.metric, { rule: board.rule });
     });
-    const cells = scores.map((score) => scoreCell(board.metrics[board.metric], score, `#board=${board.number}`));
+    const cells = scores.map((score) =>
+      scoreCell(board.metrics[board.metric], score, `#board=${board.number}`),
+    );
     // Metrics differ from row to row, so the colour shows a place in the row rather than a value.
     const ranked = cells.filter((cell) => cell.merit != null);
-    const place = (cell) => ranked.filter((other) => other.merit < cell.merit).length / Math.max(1, ranked.length - 1);
+    const place = (cell) =>
+      ranked.filter((other) => other.merit < cell.merit).length / Math.max(1, ranked.length - 1);
     return {
       label: board.aspect ? `${nameOf(board.aspect)}: ${board.title.replace("ahelm/", "")}` : board.title,
       remark: nameOf(board.metric),
@@ -44,6 +59,7 @@ function headlinesCard(boards, systems) {
   return plotCard({
     title: "Scores by benchmark",
     caption: "Stronger colour is better within a row. A cell opens its benchmark.",
-    draw: () => heatMap({ columns: systems, rows: boards.map(row).sort((a, b) => a.label.localeCompare(b.label)) }),
+    draw: () =>
+      heatMap({ columns: systems, rows: boards.map(row).sort((a, b) => a.label.localeCompare(b.label)) }),
   });
 }

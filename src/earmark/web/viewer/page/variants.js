@@ -14,8 +14,13 @@ const amountOf = (variant) => parseFloat(levelOf(variant)) * (/\dk$/.test(varian
 
 export function variantCards(board) {
   const variants = unique(board.runs.flatMap((run) => run.variants));
-  const families = Map.groupBy(variants.filter((variant) => Number.isFinite(amountOf(variant))), familyOf);
-  const curves = [...families].filter(([, members]) => members.length > 1).map((family) => curveCard(board, ...family));
+  const families = Map.groupBy(
+    variants.filter((variant) => Number.isFinite(amountOf(variant))),
+    familyOf,
+  );
+  const curves = [...families]
+    .filter(([, members]) => members.length > 1)
+    .map((family) => curveCard(board, ...family));
   return variants.length ? [...curves, changesCard(board)] : [];
 }
 
@@ -28,12 +33,16 @@ function curveCard(board, family, members) {
     .map((run) => ({
       label: run.label,
       points: variants
-        .map((variant) => ({ at: levelOf(variant), score: scoreOf(run, board.metric, { rule: board.rule, variant }) }))
+        .map((variant) => ({
+          at: levelOf(variant),
+          score: scoreOf(run, board.metric, { rule: board.rule, variant }),
+        }))
         .filter((point) => point.score?.value != null),
     }));
   return plotCard({
     title: `${nameOf(board.metric)} ${family in AXES ? "under" : "through"} ${family}`,
-    caption: "Bars are each score's own 95% interval. The paired intervals below are the ones that test a change.",
+    caption:
+      "Bars are each score's own 95% interval. The paired intervals below are the ones that test a change.",
     draw: () =>
       curvePlot({
         curves,
@@ -52,7 +61,9 @@ function changesCard(board) {
     run.differences.map((found) => ({
       label: board.runs.length > 1 ? `${found.b} · ${run.label}` : found.b,
       remark: `n = ${count(found.n)}${found.p == null ? "" : found.p < 0.001 ? ", p < 0.001" : `, p = ${found.p.toFixed(3)}`}`,
-      scores: [{ value: negated(found.value), low: negated(found.high), high: negated(found.low), n: found.n }],
+      scores: [
+        { value: negated(found.value), low: negated(found.high), high: negated(found.low), n: found.n },
+      ],
     })),
   );
   return plotCard({
