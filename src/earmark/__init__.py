@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         run_all,
         run_codecs,
         score,
+        synthesise,
         view,
     )
     from earmark.errors import EarmarkError, InputError, StoppedError
@@ -54,6 +55,7 @@ __all__ = [
     "run_all",
     "run_codecs",
     "score",
+    "synthesise",
     "view",
 ]
 

@@ -257,6 +257,35 @@ def view(
         write_single_file(results, Path(html), with_audio=with_audio)
 
 
+def synthesise(
+    kind: str,
+    to: PathLike,
+    *,
+    count: int = 20,
+    writer: object = None,
+    validator: object = None,
+    speech: str = "piper",
+    voices: Sequence[str] = (),
+    seed: int = 0,
+    progress: bool = True,
+) -> Path:
+    """Make a spoken test set of `conversations` or `roles` in the folder `to`, and return its table."""
+    from earmark.synth.build import build
+
+    with show_progress(kind, shown=progress) as report:
+        return build(
+            kind,
+            Path(to),
+            report,
+            count=count,
+            seed=seed,
+            writer=writer,
+            validator=validator,
+            speech=speech,
+            voices=voices,
+        )
+
+
 def load_run(folder: PathLike) -> Run:
     """Open a stored run. It needs no data, model or cache."""
     return Run(read_run(Path(folder)))

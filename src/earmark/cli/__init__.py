@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from earmark.cli import audit, check, codec, compare, export, listen, listing, run, score, view
+from earmark.cli import audit, check, codec, compare, export, listen, listing, run, score, synth, view
 from earmark.version import VERSION
 
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
@@ -23,6 +23,7 @@ app.command("audit", no_args_is_help=True)(audit.audit)
 app.command("codec", no_args_is_help=True)(codec.codec)
 app.command("listen", no_args_is_help=True)(listen.listen)
 app.command("export", no_args_is_help=True)(export.export)
+app.command("synth", no_args_is_help=True)(synth.synth)
 app.command("list")(listing.list_names)
 
 

@@ -1,0 +1,35 @@
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import earmark
+from earmark.cli import common
+from earmark.cli.output import keeping_stdout_clean, reporting_errors
+
+
+def synth(
+    kind: Annotated[str, typer.Argument(metavar="conversations|roles")],
+    to: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder for the set.")],
+    count: Annotated[
+        int | None, typer.Option(metavar="N", help="Conversations or sentences.  [default: 20]")
+    ] = None,
+    writer: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="Writes the text.  [default: templates]")
+    ] = None,
+    validator: Annotated[str | None, typer.Option(metavar="SPEC", help="Checks the writer's text.")] = None,
+    speech: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="piper (default) or openai:NAME[@URL].")
+    ] = None,
+    voice: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A voice. Repeatable.")] = None,
+    seed: common.Seed = None,
+) -> None:
+    """Make a new spoken test set. The same command resumes."""
+    with reporting_errors(), keeping_stdout_clean():
+        options = common.given(
+            count=count, writer=writer, validator=validator, speech=speech, voices=voice, seed=seed
+        )
+        table = earmark.synthesise(kind, to, **options)
+    print(f"Made a synthetic set; {to / 'provenance.json'} counts its items and rejections. Next:")
+    print(f"  earmark run {shlex.quote(str(table))} --model SPEC")

@@ -1,0 +1,93 @@
+"""Speech as a model: a request holds a voice and its words, and the product is an audio file."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import orjson
+
+from earmark.errors import InputError, StoppedError
+from earmark.extras import require
+from earmark.media.audio import decode_audio, encode_audio
+from earmark.models.hosted.connection import Connection
+from earmark.models.hosted.endpoint import read_endpoint
+from earmark.models.openai import _OPENAI
+from earmark.models.system import System
+from earmark.runs.products import Product
+from earmark.runs.workers import Worker
+from earmark.spec import Spec, parse_spec
+from earmark.types import Accepts, Audio, Reply, Request
+
+_PIPER_VOICES = ("en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high")
+_PIPER_NAME = re.compile(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)")
+
+
+def open_speech(text: str, voices: Sequence[str]) -> tuple[System, list[str]]:
+    if text == "piper":
+        require("synth", "piper", needed_for="Speech from Piper")
+        names = list(voices or _PIPER_VOICES)
+        return _Piper(names).as_system(text), names
+    spec = parse_spec(text)
+    if spec.scheme != "openai":
+        raise InputError("--speech takes piper, or openai:NAME[@URL].")
+    model = _SpeechEndpoint(spec)
+    spec.reject_unread()
+    system = System(label=str(spec), spec=str(spec), model=model, accepts=model.accepts)
+    return system, list(voices or ("nova", "onyx"))
+
+
+class _Piper(Worker):
+    def __init__(self, names: Sequence[str]) -> None:
+        self.identity = {"speech": "piper"}
+        self._files = {name: _voice_file(name) for name in names}
+        self._voices: dict[str, Any] = {}
+
+    def load(self) -> Mapping[str, Any]:
+        from huggingface_hub import hf_hub_download
+        from piper import PiperVoice
+
+        for name, file in self._files.items():
+            try:
+                model, config = (hf_hub_download("rhasspy/piper-voices", file + end) for end in ("", ".json"))
+            except Exception as error:
+                raise StoppedError(f"The Piper voice {name} cannot be had: {error}") from error
+            self._voices[name] = PiperVoice.load(model, config)
+        return {}
+
+    def work(self, request: Request) -> Reply:
+        voice, _, words = request.text.partition("\n")
+        sentences = list(self._voices[voice].synthesize(words))
+        samples = np.concatenate([sentence.audio_float_array for sentence in sentences])
+        return Product("", payload=encode_audio(Audio(samples, sentences[0].sample_rate), "wav"))
+
+
+def _voice_file(name: str) -> str:
+    if not (parts := _PIPER_NAME.fullmatch(name)):
+        raise InputError(f'--voice: "{name}" is not the name of a Piper voice, such as {_PIPER_VOICES[0]}.')
+    return f"{parts[2]}/{parts[1]}/{parts[3]}/{parts[4]}/{name}.onnx"
+
+
+class _SpeechEndpoint:
+    accepts = Accepts(audio=False)
+
+    def __init__(self, spec: Spec) -> None:
+        endpoint = read_endpoint(spec, _OPENAI)
+        self._name, self._url = spec.name, f"{endpoint.url}/audio/speech"
+        self._connection = Connection(endpoint, "Authorization", "Bearer ")
+        self.identity = {"speech": spec.name, **endpoint.identity}
+
+    def mend(self, missing: str) -> None:
+        return None
+
+    async def send(self, request: Request) -> Reply:
+        voice, _, words = request.text.partition("\n")
+        body = orjson.dumps({"model": self._name, "voice": voice, "input": words, "response_format": "wav"})
+        response = await self._connection.request(
+            "POST", self._url, {"Content-Type": "application/json"}, body
+        )
+        decode_audio(response.body)  # what is not audio must fail here, and not be kept
+        return Product("", payload=response.body)
+
+    async def close(self) -> None:
+        await self._connection.close()
