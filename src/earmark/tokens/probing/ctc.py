@@ -86,12 +86,12 @@ class CtcProbe:
     blank_offset: float = 0.0
     """Added to the blank's log-probability before each step's likeliest symbol is taken."""
 
-    @torch.no_grad()
     def predict(self, features: Sequence[Array]) -> list[Prediction]:
-        return [self._spell(self.check(clip)) for clip in features]
+        return [self.spell(clip) for clip in features]
 
-    def _spell(self, clip: Array) -> str:
-        log_probabilities, _ = self.network([clip])
+    @torch.no_grad()
+    def spell(self, clip: Array) -> str:
+        log_probabilities, _ = self.network([self.check(clip)])
         log_probabilities[..., _BLANK] += self.blank_offset
         symbols = log_probabilities[0].argmax(dim=1).unique_consecutive().tolist()
         return "".join(self.labels[symbol - 1] for symbol in symbols if symbol != _BLANK)
@@ -164,8 +164,9 @@ def _with_best_offset(probe: CtcProbe, validation: Examples, chosen: range) -> C
 
     def errors(offset: float) -> int:
         shifted = replace(probe, blank_offset=offset)
-        spelt = ((validation.targets[i], *shifted.predict([validation.features[i]])) for i in chosen)
-        return sum(edit_distance(list(said), list(map(str, read))) for said, read in spelt)
+        return sum(
+            edit_distance(validation.targets[i], shifted.spell(validation.features[i])) for i in chosen
+        )
 
     best = min(_BLANK_OFFSETS, key=errors)
     return replace(probe, blank_offset=best, details={**probe.details, "blank_offset": best})
