@@ -60,3 +60,7 @@ def test_a_hedge_or_a_contradiction_is_never_read_as_a_choice(choices, form, dat
 @given(sound_lists, any_reply)
 def test_finished_thinking_never_changes_the_answer(choices, thought):
     assert extract_choice(f"<think>{thought.replace('</think>', '')}</think>B", choices) == 1
+
+
+def test_a_choice_may_hold_an_accent_without_a_letter():
+    assert extract_choice("Something entirely different", ["heavy \u0301 rainfall", "wind"]) is None

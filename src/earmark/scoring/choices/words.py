@@ -85,8 +85,8 @@ def _key(word: str) -> str:
     word = _SYNONYMS.get(word, word)
     if word[0].isdigit():
         return plain_digits(word)
-    word = "".join(c for c in unicodedata.normalize("NFD", word) if not "\u0300" <= c <= "\u036f")
-    word = word.removesuffix("'s")
+    bare = "".join(c for c in unicodedata.normalize("NFD", word) if not "\u0300" <= c <= "\u036f")
+    word = bare.removesuffix("'s") or word  # a stray accent is all there is
     if len(word) > 4 and word.endswith("ies"):
         return word[:-3] + "y"
     if len(word) > 4 and word.endswith(("sses", "shes", "ches", "xes")):
