@@ -17,9 +17,9 @@ def open_run(reply="a steady tone", **options):
 
 
 def test_no_verdict_is_a_failed_item_and_a_rerun_asks_only_for_those(here):
-    verdicts = {0: "Fine.\nRating: 4", 1: "I apologise, I cannot.", 2: error(400)}
+    verdicts = {0: "Fine.\nRating: 4", 1: "I apologise, I cannot.", 2: error(500)}
     with OpenAIServer(lambda call: verdicts[clip_number(call.text)]) as server:
-        command = ("score", open_run().folder, "--judge", f"openai:j@{server.url}", "--json")
+        command = ("score", open_run().folder, "--judge", f"openai:j@{server.url},retries=0", "--json")
         first = earmark_cli(*command)
         asked = len(server.requests)
         verdicts = dict.fromkeys(verdicts, "Rating: 1")
@@ -90,3 +90,29 @@ def test_the_aligner_sees_only_unparsed_replies_and_may_pick_none(here):
 def test_a_judge_with_nothing_to_judge_is_refused(here):
     outcome = earmark_cli("run", "starter", "--model", "baseline:first", "--judge", "baseline:first")
     assert (outcome.status, "--align" in outcome.stderr) == (2, True)
+
+
+def test_a_verdict_that_had_to_be_asked_for_twice_counts_twice_in_the_usage(here):
+    def judge(request):
+        return earmark.Reply(
+            "Rating: 5" if "only one line" in request.text else "Hm.", usage={"input_tokens": 10}
+        )
+
+    assert open_run(judge=judge).to_json()["usage"].popitem()[1] == {"input_tokens": 60}
+
+
+def test_a_judge_that_only_thinks_is_stopped_early(here):
+    rows, asked = [ROWS[0] | {"id": str(i), "question": f"{i}?"} for i in range(40)], []
+    with pytest.raises(earmark.StoppedError, match="max_tokens=4096"):
+        earmark.run(
+            rows, lambda request: "a", judge=lambda request: asked.append(1) or earmark.Reply("", "length")
+        )
+    assert len(asked) == 5
+
+
+def test_an_aligner_of_an_earlier_sample_does_not_fail_the_full_run(here):
+    table = pitch_table(here)
+    with OpenAIServer(lambda call: "NONE") as server:
+        command = ("run", table, "--model", f"openai:m@{server.url}")
+        assert earmark_cli(*command, "--limit", 2, "--align", f"openai:a@{server.url}").status == 0
+        assert earmark_cli(*command).status == 0

@@ -9,7 +9,8 @@ def check_shape(value: Any, shape: Any, name: str) -> None:
     A shape is a type, a list of the shape of every element, or a dict of shapes by key. There, `*` stands for
     every key, and a key that ends in `?` may be missing or null.
     """
-    if not isinstance(value, type(shape) if isinstance(shape, list | dict) else shape):
+    kind: Any = type(shape) if isinstance(shape, list | dict) else shape
+    if not isinstance(value, kind):
         raise TypeError(f"{name} is missing or of the wrong kind")
     if isinstance(shape, list):
         for element in value:
