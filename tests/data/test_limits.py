@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from earmark.benchmarks.own_table import read_own_table
 from earmark.data import archives
 from earmark.data.clips import read_clip
 from earmark.data.tables import limits, read_table
@@ -138,3 +139,8 @@ def test_a_zip_method_that_ignores_the_declared_size_is_refused(tmp_path):
         archive.writestr("a.wav", "x")
     with pytest.raises(ItemError, match="bzip2"):
         read_clip(Clip(str(tmp_path / "a.zip"), member="a.wav"))
+
+
+def test_a_label_for_every_row_of_a_large_table_is_refused():
+    with pytest.raises(InputError, match="10,000 different labels"):
+        read_own_table([{"audio": "a.wav", "label": f"take {n}"} for n in range(10_001)])

@@ -11,6 +11,9 @@ from earmark.benchmarks.own_table.rows import read_each, text_in, tidy
 from earmark.data.tables import Row, parse_list
 from earmark.errors import InputError
 
+# Every prompt lists them all, so a label for each row would cost the square of the rows.
+_MOST_CLASSES = 10_000
+
 
 @dataclass(frozen=True, slots=True)
 class Gold:
@@ -62,6 +65,11 @@ def _transcription(rows: Sequence[Row], column: str) -> tuple[list[Gold], list[s
 def _classification(rows: Sequence[Row], column: str) -> tuple[list[Gold], list[str]]:
     labels = read_each(rows, lambda row: _one_value(row, column))
     classes = tuple(sorted(set(labels)))
+    if len(classes) > _MOST_CLASSES:
+        raise InputError(
+            f'"{column}" has more than the limit of {_MOST_CLASSES:,} different labels; '
+            f"if they are transcripts, add --column text={column}"
+        )
     notes = spelling_notes(column, classes)
     if len(classes) == 1:
         notes.append(f'Every label is "{classes[0]}", so the model has only one class to choose.')
