@@ -222,6 +222,8 @@ class Record:
     reply: Reply | None = None
     error: str | None = None
     latency_s: float | None = None
+    time_s: float | None = None
+    """When the outcome arrived, in Unix time. Of several replies to one request, the newest is reused."""
 
 
 @dataclass(frozen=True, slots=True)

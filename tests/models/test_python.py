@@ -4,15 +4,15 @@ from tests.support.cli import earmark_cli, earmark_process, pick
 from tests.support.tables import pitch_table, python_model
 
 CLASS = """
-import os
+import ctypes
 
 class Fixed:
-    def __init__(self, letter, api_key=None):
+    def __init__(self, letter, **secrets):
         self.letter = letter
 
     def load(self):
         print("loading, from Python")
-        os.write(1, b"loading, from native code")
+        ctypes.CDLL(None).printf(b"loading, from native code")
 
     def __call__(self, request):
         return self.letter
@@ -20,8 +20,11 @@ class Fixed:
 
 
 def test_a_class_gets_its_options_and_cannot_spoil_the_json_or_leak_a_key(here):
-    model = python_model(here, CLASS, "Fixed") + ",letter=B,api_key=hunter2,name=mine"
-    outcome = earmark_process("run", pitch_table(here, 2), "--model", model, "--json")
+    model = python_model(here, CLASS, "Fixed") + ",letter=B,name=mine,accessToken=hunter2"
+    model += ",address=http://me:hunter2@localhost/x?api_key=hunter2"
+    outcome = earmark_process(
+        "run", pitch_table(here, 2), "--model", model, "--json", env={"PYTHONUNBUFFERED": ""}
+    )
     assert (outcome.result["system"], pick(outcome.result)["value"]) == ("mine", 0.5)
     assert "from Python" in outcome.stderr
     assert "from native code" in outcome.stderr
@@ -76,3 +79,20 @@ def test_an_installed_package_adds_a_scheme_through_an_entry_point(here, monkeyp
     assert (result["system"], result["counts"]["items"]) == ("acme:200", 1)
     assert '"200Hz"' in (here / result["run"] / "records.jsonl").read_text()
     assert "acme:NAME" in earmark_cli("list").stdout
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import helper\ndef f(request): return helper.LETTER",
+        "def f(request):\n import helper\n return helper.LETTER",
+    ],
+)
+def test_two_models_each_get_their_own_neighbour_of_the_same_name(here, source):
+    models = []
+    for letter in "AB":
+        (here / letter).mkdir()
+        (here / letter / "helper.py").write_text(f"LETTER = {letter!r}")
+        models += ["--model", python_model(here / letter, source, "f")]
+    results = earmark_cli("run", pitch_table(here, 1), *models, "--json").results
+    assert [pick(result)["value"] for result in results] == [1, 0]

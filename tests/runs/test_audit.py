@@ -155,3 +155,19 @@ def test_choices_that_point_at_others_keep_their_order(last, turns):
 def test_a_control_that_cannot_apply_is_refused(here, control, mend):
     outcome = earmark_cli("audit", "starter", "--model", "baseline:first", "--controls", control)
     assert (outcome.status, mend in outcome.stderr) == (2, True)
+
+
+def test_a_perfect_listener_is_recognised_with_few_speakers(here):
+    table = pitch_table(here, 20, speaker=lambda i: i // 4)
+    run = earmark.audit(table, python_model(here, LISTENER, "listen"), controls="silence")
+    assert run.to_json()["audit"]["listens"] is True
+
+
+def test_a_swap_takes_another_recording_not_another_span_of_the_same_one(here):
+    pitch_table(here, 2)
+    shared = {"question": "Which?", "choices": PITCHES}
+    rows = [
+        shared | {"audio": f"{i // 4}.wav", "start": i / 100, "answer": PITCHES[i // 4]} for i in range(5)
+    ]
+    run = earmark.audit(rows, python_model(here, LISTENER, "listen"), controls="swapped")
+    assert (run.score().value, run.score(variant="swapped").value) == (1, 0)

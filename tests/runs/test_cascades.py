@@ -55,3 +55,13 @@ def test_half_a_cascade_is_refused_before_any_run_starts(here, option, mend):
     assert (outcome.status, server.requests) == (2, [])
     assert mend in outcome.stderr
     assert not (here / "runs").exists()
+
+
+def test_several_questions_on_one_clip_need_one_transcript(here):
+    table = pitch_table(here, 3, audio=lambda i: "0.wav")
+    with OpenAIServer(both_halves) as server:
+        result = earmark_cli("run", table, "--model", cascade(server), "--json").result
+    assert ([call.model for call in server.requests], result["counts"]["scored"]) == (
+        ["asr", "lm", "lm", "lm"],
+        3,
+    )

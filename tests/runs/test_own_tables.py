@@ -176,7 +176,11 @@ def test_a_prompt_file_replaces_the_prompt_and_is_marked_as_a_departure(here):
         == 'Which pitch is clip 0?\nA. 200 Hz\nB. 400 Hz\nC. 800 Hz\nD. 1600 Hz\nReply as {"pick": "A"}'
     )
     assert run.to_json()["departures"] == ["its own prompt"]
-    for text, mend in (("{choices}", "Add {question}"), ("{questoin}", "not a placeholder")):
+    for text, mend in (
+        ("{choices}", "Add {question}"),
+        ("{question}", "Add {choices}"),
+        ("{questoin}", "not a placeholder"),
+    ):
         prompt.write_text(text)
         with pytest.raises(earmark.InputError, match=mend):
             earmark.run(table, "baseline:first", prompt=prompt)

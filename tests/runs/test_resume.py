@@ -212,3 +212,39 @@ def test_a_run_of_a_newer_format_asks_for_an_upgrade(here):
 def test_a_folder_that_is_no_run_points_to_the_runs_inside_it(here):
     folder = asked_by(pitch_table(here, 1))[1].folder
     assert str(folder) in earmark_cli("score", Path("runs")).stderr
+
+
+def test_replies_set_aside_by_fresh_do_not_come_back_from_another_folder(here):
+    table, letter, stop_after = pitch_table(here, 4), "D", 99
+    with OpenAIServer(lambda call: error(401) if len(server.requests) > stop_after else letter) as server:
+        model = f"openai:m@{server.url}"
+        earmark.run(table, model)
+        earmark.run(table, model, limit=3)
+        letter, stop_after = "A", len(server.requests) + 1
+        with pytest.raises(earmark.StoppedError):
+            earmark.run(table, model, fresh=True, concurrency=1)
+        stop_after = 99
+        assert {row["reply"] for row in earmark.run(table, model).rows()} == {"A"}
+        assert {row["reply"] for row in earmark.run(table, model, limit=2).rows()} == {"A"}
+
+
+def test_a_stopped_run_never_scores_replies_to_recordings_that_have_changed(here):
+    table = pitch_table(here, 4)
+    folder = asked_by(table)[1].folder
+    for number in range(4):
+        write_audio(here / f"{number}.wav", tone(300, 0.5 + number))
+    with pytest.raises(KeyboardInterrupt):
+        earmark.run(table, Counting(interrupt_after=1))
+    run = earmark.load_run(folder)
+    assert (run.counts.scored, run.counts.failed) == (1, 3)
+    assert "did not come to its end" in run.notes[0]
+
+
+def test_a_rerun_without_its_recordings_leaves_the_scores_alone(here):
+    table = pitch_table(here, 2)
+    run = asked_by(table)[1]
+    for number in range(2):
+        (here / f"{number}.wav").unlink()
+    with pytest.raises(earmark.InputError, match="None of the recordings"):
+        asked_by(table)
+    assert earmark.load_run(run.folder).scores == run.scores

@@ -115,3 +115,19 @@ def test_the_number_of_workers_changes_no_prompt_seed_or_score(here):
     assert run_with(1) == run_with(3)
     assert sorted(seen[1]) == sorted(seen[3])
     assert len({seed for _, _, seed in seen[1]}) == 7
+
+
+def test_replies_in_flight_are_kept_when_the_credit_runs_out(here):
+    together, refused = threading.Barrier(4, timeout=30), threading.Event()
+
+    def answer(call):
+        if together.wait() == 0:
+            threading.Timer(0.3, refused.set).start()
+            return error(429, "No credit", type="insufficient_quota")
+        refused.wait(30)
+        return "A"
+
+    with OpenAIServer(answer) as server, pytest.raises(earmark.StoppedError):
+        earmark.run(pitch_table(here), f"openai:m@{server.url}", concurrency=4)
+    (records,) = here.glob("runs/*/*/records.jsonl")
+    assert (len(records.read_text().splitlines()), len(server.requests)) == (3, 4)

@@ -35,6 +35,19 @@ def test_one_speakers_own_score_rests_on_its_items():
     assert found.clusters is None
 
 
+def test_clusters_that_agree_give_no_narrower_an_interval_than_independent_items():
+    found = estimate_proportion(
+        [Observation(float(i < 25 + (c == 0)), 1, c) for c in range(20) for i in range(50)]
+    )
+    assert (found.low, found.high) == pytest.approx(proportion_confint(501, 1000, method="wilson"))
+
+
+def test_equal_marks_leave_room_for_the_items_not_seen():
+    found = estimate_mean([Observation(5)] * 10, floor=1, ceiling=5)
+    least_share_of_fives = proportion_confint(10, 10, method="beta")[0]
+    assert (found.low, found.high) == pytest.approx((1 + 4 * least_share_of_fives, 5))
+
+
 def test_strata_are_averaged_level_by_level():
     marks = {("speech", "age"): [1, 1, 1, 0], ("speech", "sex"): [0, 1], ("music", "key"): [0, 0, 0, 0, 1]}
     observations = [Observation(mark, stratum=path) for path, found in marks.items() for mark in found]
@@ -100,7 +113,9 @@ def test_the_interval_of_a_mean_of_tasks_covers_the_truth():
 def test_the_bootstrap_of_a_mean_is_near_students_interval():
     values = np.random.default_rng(3).normal(10, 2, 200)
     found = estimate_from_counts(
-        [Observation(0)] * 200, [(value,) for value in values], lambda rows, drawn: drawn @ rows[:, 0] / drawn.sum()
+        [Observation(0)] * 200,
+        [(value,) for value in values],
+        lambda rows, drawn: drawn @ rows[:, 0] / drawn.sum(),
     )
     assert found.value == pytest.approx(values.mean())
     expected = tuple(stats.ttest_1samp(values, 0).confidence_interval())

@@ -46,6 +46,10 @@ def test_unspaced_scripts_are_counted_by_character():
     assert (found.value, found.weight) == (1, 6)
 
 
+def test_thinking_is_no_part_of_a_transcript():
+    assert mark(WER, "one two", "<think>Let me listen.</think>One, two.").value == 0
+
+
 def test_an_empty_reply_is_unparsed_and_all_its_words_are_errors():
     found = mark(WER, "one two three", " ")
     assert (found.state, found.value, found.weight) == ("unparsed", 3, 3)

@@ -81,6 +81,13 @@ def check_template(template: str, items: Sequence[Item], origin: str) -> None:
     """Refuse a prompt that would keep a question or some choices from the model."""
     if "{question}" not in template and "{parts}" not in template and any(item.question for item in items):
         raise InputError(f"{origin}: the prompt leaves out the items' questions. Add {{question}}.")
+    if "{choices}" not in template and "{choice_texts}" not in template:
+        for item in items:
+            shown = f"{template} {item.question}".lower()
+            if not all(choice.lower() in shown for choice in item.choices):
+                raise InputError(
+                    f"{origin}: the prompt leaves out the choices of {item.id}. Add {{choices}}."
+                )
     crowded = next((item for item in items if len(item.choices) > len(ascii_uppercase)), None)
     if crowded is not None and "{choices}" in template:
         raise InputError(

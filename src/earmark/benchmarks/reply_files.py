@@ -7,6 +7,7 @@ from pathlib import Path
 from earmark.benchmarks.benchmark import Dataset, SavedReplies
 from earmark.data.tables import Row, Table, cell_text, read_table
 from earmark.errors import InputError
+from earmark.types import ORIGINAL
 
 _REPLY_LIKE = re.compile(
     r"reply|response|predict|output|generat|completion(?!_tokens)|hypothes|(?<![a-z])(pred|hyp)s?$", re.I
@@ -51,6 +52,8 @@ def read_replies_by_id(path: Path, reply_key: str | None, dataset: Dataset) -> S
     ids, replies = {item.id for item in dataset.items}, dict[str, str | None]()
     states: dict[str, str] = {}
     for row in table.rows:
+        if table.find("finish") and row.text("variant") not in ("", ORIGINAL):
+            continue  # an audit's export also has rows for its controls
         item_id = cell_text(row.cells.get(id_key))
         if item_id not in ids:
             raise InputError(

@@ -3,12 +3,15 @@
 import atexit
 import gc
 import io
+import os
 import sys
+import threading
 from typing import Annotated
 
 import typer
 
 from earmark.cli import audit, check, codec, compare, export, listen, listing, run, score, synth, view
+from earmark.cli.output import Status
 from earmark.version import VERSION
 
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
@@ -48,4 +51,11 @@ def main() -> None:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a group's name may be outside the locale's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
-    app(prog_name="earmark")
+    try:
+        app(prog_name="earmark")
+    except SystemExit as ending:
+        if ending.code == Status.INTERRUPTED and any(
+            not thread.daemon for thread in threading.enumerate()[1:]
+        ):
+            os._exit(Status.INTERRUPTED)  # all is saved, and Python would wait for the model's threads
+        raise

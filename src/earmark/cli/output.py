@@ -41,6 +41,8 @@ def reporting_errors() -> Iterator[None]:
 @contextmanager
 def keeping_stdout_clean() -> Iterator[None]:
     """Send what a model prints, from Python or native code, to standard error."""
+    import ctypes
+
     sys.stdout.flush()
     saved = os.dup(1)
     os.dup2(2, 1)
@@ -49,6 +51,8 @@ def keeping_stdout_clean() -> Iterator[None]:
             yield
     finally:
         sys.stdout.flush()
+        if os.name == "posix":  # C's own buffer would otherwise be emptied at exit, after the JSON
+            ctypes.CDLL(None).fflush(None)
         os.dup2(saved, 1)
         os.close(saved)
 

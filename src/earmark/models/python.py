@@ -11,14 +11,20 @@ from pathlib import Path
 from typing import Any
 
 from earmark.errors import EarmarkError, InputError, ItemError, StoppedError
-from earmark.models.user_code import describe_exception, import_file, make_by, source_digest
+from earmark.models.user_code import (
+    describe_exception,
+    import_file,
+    make_by,
+    source_digest,
+    use_neighbours_of,
+)
 from earmark.spec import Spec
 from earmark.types import Accepts, Model, Reply, Request
 
 
 class _UserModel:
-    def __init__(self, target: Any, identity: Mapping[str, Any]) -> None:
-        self._target = target
+    def __init__(self, target: Any, identity: Mapping[str, Any], file: Path | None) -> None:
+        self._target, self._file = target, file
         self.accepts: Accepts = getattr(target, "accepts", Accepts())
         if not isinstance(self.accepts, Accepts):
             raise InputError(f"{name_of(target)}.accepts must be an earmark.Accepts.")
@@ -31,6 +37,8 @@ class _UserModel:
         return f"If it does take {missing}, give it the attribute accepts = earmark.Accepts({declaration})."
 
     def _load_once(self) -> None:
+        if self._file is not None and not self._loaded:
+            use_neighbours_of(self._file)  # it may import them only now
         if not self._loaded and callable(getattr(self._target, "load", None)):
             with stop_on_error(f"{name_of(self._target)} did not load"):
                 self._target.load()
@@ -62,7 +70,8 @@ class _BlockingModel(_UserModel):
 
     def unload(self) -> None:
         if self._loaded and callable(getattr(self._target, "unload", None)):
-            self._target.unload()
+            with stop_on_error(f"{name_of(self._target)} did not unload"):
+                self._target.unload()
             self._loaded = False
 
     async def send(self, request: Request) -> Reply:
@@ -92,7 +101,7 @@ def build(spec: Spec) -> Model:
         target = construct(spec, target, **options)
     elif options:
         raise InputError(f"{spec}: unknown option {', '.join(options)}. Only a class takes its own options.")
-    return _adapt(target, {"source": source_digest(path), "name": name, "options": options})
+    return _adapt(target, {"source": source_digest(path), "name": name, "options": options}, path)
 
 
 def build_registered(spec: Spec, entry: EntryPoint) -> Model:
@@ -117,17 +126,17 @@ def adapt_live(target: Any) -> tuple[str, Model]:
     """
     if inspect.isclass(target):
         raise InputError(f"Pass an instance of {target.__name__}, not the class.")
-    once = None if hasattr(target, "fingerprint") else uuid.uuid4().hex
+    once = None if getattr(target, "fingerprint", None) is not None else uuid.uuid4().hex
     return name_of(target), _adapt(target, {"live": name_of(target), "once": once})
 
 
-def _adapt(target: Any, identity: Mapping[str, Any]) -> Model:
+def _adapt(target: Any, identity: Mapping[str, Any], file: Path | None = None) -> Model:
     if not callable(target) and not hasattr(target, "batch"):
         raise InputError(
             f"{name_of(target)} is not a model. It must take a request and return the reply's text."
         )
     waits = inspect.iscoroutinefunction(target) or inspect.iscoroutinefunction(type(target).__call__)
-    return _AsyncModel(target, identity) if waits else _BlockingModel(target, identity)
+    return (_AsyncModel if waits else _BlockingModel)(target, identity, file)
 
 
 def construct(spec: Spec, factory: Callable[..., Any], /, *arguments: str, **options: str) -> Any:

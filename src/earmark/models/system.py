@@ -24,7 +24,9 @@ SCHEMES = {
     "baseline": "first or random: what no listening at all scores",
 }
 _DEFAULT_RETRIES = 7
-_SECRET_OPTION = re.compile(r"(^|_)(key|apikey|token|secret|password)$", re.IGNORECASE)
+_HIDDEN = "(hidden)"
+_SECRET_OPTION = re.compile(r"(key|token|secret|passw(or)?d|auth(orization)?|credentials?)$", re.IGNORECASE)
+_SECRET_IN_URL = re.compile(r"(?<=://)[^/@\s]+(?=@)|(?<=\?)\w+=\S*")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,11 +158,10 @@ def _build(spec: Spec) -> Model:
 
 def without_secrets(values: Mapping[str, Any]) -> dict[str, Any]:
     """A user's own class may take a key as an option; it must not reach a run folder."""
-    return {
-        name: "(hidden)"
-        if _SECRET_OPTION.search(name)
-        else without_secrets(value)
-        if isinstance(value, Mapping)
-        else value
-        for name, value in values.items()
-    }
+    return {name: _HIDDEN if _SECRET_OPTION.search(name) else _shown(value) for name, value in values.items()}
+
+
+def _shown(value: object) -> object:
+    if isinstance(value, Mapping):
+        return without_secrets(value)
+    return _SECRET_IN_URL.sub(_HIDDEN, value) if isinstance(value, str) and "://" in value else value

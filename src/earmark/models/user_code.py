@@ -14,19 +14,50 @@ from earmark.digest import digest, digest_file
 _PACKAGE = Path(__file__).parents[1]
 _MODULE_PREFIX = "earmark_user_"
 
+_neighbours: dict[Path, set[Path]] = {}  # for each file, those that only it brought into this process
 _recipes: dict[int, Callable[[], object]] = {}  # by id, since a user's object need not be hashable
 
 
 def import_file(path: Path) -> ModuleType:
     """Run the file as a module that can import its neighbours, as `python FILE.py` could."""
-    if str(path.parent) not in sys.path:
-        sys.path.insert(0, str(path.parent))
+    ours, loaded = set().union(*_neighbours.values()), set(_files_by_module().values())
+    _neighbours[path] = {
+        file for file in source_files(path) - {path} if file in ours or str(file) not in loaded
+    }
+    _forget(_neighbours[path])  # they may have been edited since
+    use_neighbours_of(path)
     module = ModuleType(f"{_MODULE_PREFIX}{digest(str(path))[:8]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     # Compiled from source: cached bytecode can be stale after a quick edit, and the fingerprint would lie.
     exec(compile(path.read_bytes(), path, "exec"), vars(module))
     return module
+
+
+def use_neighbours_of(path: Path) -> None:
+    """Make imports find this file's neighbours, though another user's file has some of the same names."""
+    sys.path[:] = [str(path.parent), *(entry for entry in sys.path if entry != str(path.parent))]
+    names = {_top_name(file, path) for file in _neighbours.get(path, ())}
+    for other, files in _neighbours.items():
+        if other.parent != path.parent:
+            _forget({file for file in files if _top_name(file, other) in names})
+
+
+def _top_name(file: Path, program: Path) -> str:
+    inside = file.is_relative_to(program.parent)
+    return file.relative_to(program.parent).parts[0].removesuffix(".py") if inside else ""
+
+
+def _files_by_module() -> dict[str, str]:
+    modules = ((name, getattr(module, "__dict__", {})) for name, module in sys.modules.copy().items())
+    return {name: held["__file__"] for name, held in modules if isinstance(held.get("__file__"), str)}
+
+
+def _forget(files: set[Path]) -> None:
+    wanted = set(map(str, files))
+    for name, file in _files_by_module().items() if wanted else ():
+        if file in wanted:
+            del sys.modules[name]
 
 
 def imported_programs() -> dict[str, Path]:

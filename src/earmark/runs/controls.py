@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import cycle
 
 from earmark.benchmarks.prompts import render
 from earmark.codecs.catalog import open_codec
@@ -143,20 +144,27 @@ def _obstacle(name: str, original: Original, options: Options) -> str | None:
     return None
 
 
+def _recording(clip: Clip) -> object:
+    return clip.path, clip.member, clip.row, id(clip.data)
+
+
 def _place(clip: Clip) -> object:
-    return clip.path, clip.member, clip.row, clip.start_s, clip.end_s, id(clip.data)
+    return _recording(clip), clip.start_s, clip.end_s
 
 
 def _donors(jobs: Sequence[Job], seed: int) -> dict[str, list[Clip]]:
-    """Recordings stand in a seeded ring, and each item hears the next one: never its own."""
-    recordings: dict[object, list[Job]] = {}
-    for job in sorted(jobs, key=lambda job: digest("swap", seed, job.key[0])):
-        if _heard([job]):
-            recordings.setdefault(tuple(map(_place, job.clips)), []).append(job)
-    ring = list(recordings.values())
-    donors: dict[str, list[Clip]] = {job.key[0]: [] for job in jobs}
+    """Recordings stand in a seeded ring, and each item hears the next one: never its own.
+
+    If all items are cut from one recording, its spans stand in the ring instead.
+    """
+    heard = [job for job in sorted(jobs, key=lambda job: digest("swap", seed, job.key[0])) if _heard([job])]
+    several = len({tuple(map(_recording, job.clips)) for job in heard}) > 1
+    groups: dict[object, list[Job]] = {}
+    for job in heard:
+        groups.setdefault(tuple(map(_recording if several else _place, job.clips)), []).append(job)
+    ring, donors = list(groups.values()), {job.key[0]: list[Clip]() for job in jobs}
     for sharing, following in zip(ring, ring[1:] + ring[:1], strict=True):
-        donors |= {job.key[0]: _heard(following[:1]) for job in sharing}
+        donors |= {job.key[0]: _heard([donor]) for job, donor in zip(sharing, cycle(following))}
     return donors
 
 

@@ -20,6 +20,7 @@ _RECORD_FIELDS = {
     "media": list,
     "reply": dict,
     "latency_s": int | float,
+    "time_s": int | float,
 }
 _REPLY_FIELDS = {"text": str, "finish": str, "usage": dict, "details": dict}
 _ITEM_FIELDS = {
@@ -67,6 +68,10 @@ class Manifest:
     """By stage, what a local model chose as it loaded: device, dtype, library versions."""
     versions: dict[str, str] = field(default_factory=dict)
     created: str = ""
+    fresh_since_s: float = 0.0
+    """When `--fresh` was last given, in Unix time. Other runs' older replies are not reused."""
+    finished: bool = False
+    """Whether the last command on the run came to its end."""
 
 
 def manifest_bytes(manifest: Manifest) -> bytes:

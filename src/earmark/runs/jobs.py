@@ -41,6 +41,12 @@ class Job:
     def failure(self, reason: str) -> Record:
         return Record(*self.key, self.basis, error=reason)
 
+    def sharing(self, record: Record) -> Record:
+        """Another job's outcome as this one's, at no further cost."""
+        item, variant, stage = self.key
+        reply = record.reply and replace(record.reply, usage={})
+        return replace(record, item=item, variant=variant, stage=stage, basis=self.basis, reply=reply)
+
 
 @dataclass(frozen=True, slots=True)
 class Original:

@@ -19,6 +19,7 @@ from earmark.scoring.verdicts import ALIGNED_ACCURACY
 from earmark.types import ORIGINAL, Item, Record
 
 NOT_DONE = "not done yet; run the same command again"
+NOT_REVIEWED = "has not seen this reply; name it again with --judge or --align"
 
 
 def benchmark_of(run: StoredRun) -> Benchmark:
@@ -152,7 +153,9 @@ def _mark_reviewed(rule: Rule, answer: Answer, run: StoredRun, variant: str, rev
     mark = _mark(rule, answer.item, replace(answer, verdicts=verdicts), run)
     if mark.state != "failed":
         return mark
-    cause = next(filter(None, (record.error if record else NOT_DONE for record in records.values())), None)
+    cause = next(
+        filter(None, (record.error if record else NOT_REVIEWED for record in records.values())), None
+    )
     return (
         mark
         if cause is None

@@ -1,6 +1,6 @@
 """What earlier work can be reused: replies by the hash of their request, media hashes by file stamp."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +8,7 @@ from pathlib import Path
 from earmark.errors import InputError
 from earmark.models.system import System
 from earmark.runs.formats import Manifest
-from earmark.runs.store import find_runs, read_manifest, read_records
+from earmark.runs.store import StoredRun, find_runs, read_manifest, read_records
 from earmark.scoring.rules import ANSWER
 from earmark.types import Record
 
@@ -33,22 +33,33 @@ class Memory:
                 self.failed.add((record.item, record.stage))
 
 
-def remember(folder: Path, out: Path, stage: str, system: System, *, fresh: bool) -> Memory:
-    """Gather one stage's outcomes from this run and its neighbours.
+def remember(run: StoredRun, out: Path, stage: str, system: System, *, fresh: bool) -> Memory:
+    """Gather one stage's outcomes from this run and its neighbours. Its own win, and then the newest.
 
     Transcripts, verdicts and codec outputs come from any run under `out`. Answers come only from the same
     system on the same benchmark, that is, from another selection of its items or variants.
     """
-    memory = Memory()
+    memory, folder = Memory(), run.folder
     if fresh:
         return memory
     if stage == ANSWER:
-        neighbours = [run for run in find_runs(folder.parent) if run.parent == folder.parent]
+        neighbours = [other for other in find_runs(folder.parent) if other.parent == folder.parent]
     else:
         neighbours = list(find_runs(out))
-    for run in [*sorted(run for run in neighbours if run != folder and _used(run, stage, system)), folder]:
-        memory.learn(record for record in read_records(run) if record.stage.partition("/")[0] == stage)
+    borrowed = (
+        record
+        for other in sorted(neighbours)
+        if other != folder and _used(other, stage, system)
+        for record in _records_of(other, stage)
+        if (record.time_s or 0) >= run.manifest.fresh_since_s
+    )
+    memory.learn(sorted(borrowed, key=lambda record: record.time_s or 0))
+    memory.learn(_records_of(folder, stage))
     return memory
+
+
+def _records_of(folder: Path, stage: str) -> Iterator[Record]:
+    return (record for record in read_records(folder) if record.stage.partition("/")[0] == stage)
 
 
 def _used(run: Path, stage: str, system: System) -> bool:

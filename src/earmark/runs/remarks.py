@@ -16,7 +16,7 @@ _FEWEST_FOR_SAME_REPLY = 5
 _FEW_CLUSTERS = 10
 _LARGE_RULE_GAP = 0.03
 _FLAG_NOTES = {
-    "truncated": "{} reached the token limit, and counted as far as it got; max_tokens=N raises it.",
+    "truncated": "{} reached the token limit; max_tokens=N in the SPEC raises it.",
     "audio_cut": "{} with audio cut at the model's limit; long_audio=fail leaves such items out.",
     "no_sound": "{} with a video that has no sound track, so only pictures were sent.",
 }
@@ -75,6 +75,8 @@ def write_notes(
     gaps: Sequence[Gap],
 ) -> Iterator[str]:
     manifest = run.manifest
+    if not manifest.finished:
+        yield "Warning: the last command on this run did not come to its end. Run it again."
     yield from manifest.notes
     if len(run.items) < manifest.data["available"]:
         yield f"This run holds {len(run.items):,} of the {manifest.data['available']:,} items."

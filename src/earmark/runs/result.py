@@ -9,7 +9,7 @@ from typing import Any
 from earmark.errors import InputError
 from earmark.runs.costs import summarise_usage
 from earmark.runs.findings import Audit, read_audit
-from earmark.runs.marking import NOT_DONE, benchmark_of, mark_run
+from earmark.runs.marking import NOT_DONE, NOT_REVIEWED, benchmark_of, mark_run
 from earmark.runs.options import PathLike
 from earmark.runs.remarks import compare_rules, count_flags, failed_in_training, write_notes
 from earmark.runs.store import StoredRun
@@ -59,7 +59,9 @@ class Run:
             if sheet.rule.name != "official" and sheet.judge in (None, *self._latest_judges):
                 place = "" if sheet.variant == ORIGINAL else f"{sheet.variant}: "
                 for item, mark in sheet.marked:
-                    if mark.state == "failed":
+                    # An earlier command's second opinion need not cover the items added since.
+                    unasked = sheet is not self._all_sheets[0] and (mark.read or "").endswith(NOT_REVIEWED)
+                    if mark.state == "failed" and not unasked:
                         found.setdefault(item.id, f"{place}{mark.read}")
         return failed_in_training(self._stored) | found
 

@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from earmark.data.clips import prefetch, storage_order
+from earmark.data.clips import prefetch, stamp, storage_order
+from earmark.errors import InputError
 from earmark.models.system import System
 from earmark.runs.costs import Budget, stage_group
 from earmark.runs.jobs import Job
+from earmark.runs.marking import NOT_DONE
 from earmark.runs.memory import remember
 from earmark.runs.options import Options
 from earmark.runs.products import Shelf
@@ -15,7 +17,8 @@ from earmark.runs.result import Run
 from earmark.runs.stage import Stage
 from earmark.runs.store import RunWriter
 from earmark.runs.watch import Watch
-from earmark.types import ORIGINAL, LocalModel, Record, ServedModel
+from earmark.scoring.rules import ANSWER
+from earmark.types import ORIGINAL, Clip, LocalModel, Record, ServedModel
 
 Progress = Callable[[str, int, int], None]
 """Told what is being done, how many are done, and how many there are."""
@@ -57,7 +60,7 @@ class Runner:
             activity = f"{activity} ({variant})"
         self._sign_in(group, system)
         memory = remember(
-            self.writer.run.folder, Path(options.out), group.partition("/")[0], system, fresh=options.fresh
+            self.writer.run, Path(options.out), group.partition("/")[0], system, fresh=options.fresh
         )
         done, under_way = 0, False
 
@@ -67,14 +70,9 @@ class Runner:
             if under_way:
                 self.progress(activity, done, len(jobs))
 
-        watch = Watch(system, memory, jobs[0].request.decoding, options.allow_failed, self._budget)
+        watch = Watch(system, memory, jobs[0], options.allow_failed, self._budget)
         stage = Stage(system, self.writer, memory, watch, shelf, count_one)
-        pending = []
-        for job in jobs:
-            if known := stage.recall(job):
-                stage.keep(known)
-            else:
-                pending.append(job)
+        pending, twins = _without_twins(self._recall(stage, jobs))
         clips = (clip for job in pending for clip in job.clips)
         prefetch(clips, lambda fetched, total: self.progress("Downloading", fetched, total))
         under_way = True
@@ -88,10 +86,39 @@ class Runner:
         )
         if pending:
             self._dispatch(group, stage, pending, options.concurrency or concurrency)
-        if done < len(jobs):
+        if done + len(twins) < len(jobs):
             raise self._budget.stop()
+        for job, first in twins:
+            stage.keep(job.sharing(self.outcome(first)))
+
+    def _recall(self, stage: Stage, jobs: Sequence[Job]) -> list[Job]:
+        """Record what can be reused, and return the other jobs.
+
+        What the run holds for those may be outdated, so it no longer counts until they are done.
+        """
+        records, pending = self.writer.run.records, []
+        for job in jobs:
+            if known := stage.recall(job):
+                stage.keep(known)
+            else:
+                pending.append(job)
+        doubtful = [job for job in pending if job.key in records and not records[job.key].error]
+        if (
+            len(pending) == len(jobs)
+            and doubtful
+            and all(job.clips and all(map(_is_gone, job.clips)) for job in jobs)
+        ):
+            raise InputError(
+                f"None of the recordings can be found, such as {jobs[0].clips[0]}. The replies are kept: "
+                f"put the files back, or run: earmark score {self.writer.run.folder}"
+            )
+        for job in doubtful:
+            self.writer.append(job.failure(NOT_DONE))
+        return pending
 
     def finish(self) -> Run:
+        self.writer.run.manifest.finished = True
+        self.writer.save_manifest()
         run = Run(self.writer.run)
         self.writer.save_scores(run.to_json())
         return run
@@ -126,6 +153,19 @@ class Runner:
             from earmark.runs.served import run_served
 
             run_served(model, stage, jobs, concurrency)
+
+
+def _without_twins(jobs: Sequence[Job]) -> tuple[list[Job], list[tuple[Job, Job]]]:
+    """Several questions on one clip need one transcript. Each later job is set beside the first like it."""
+    if not jobs or jobs[0].stage == ANSWER or not jobs[0].clips:
+        return list(jobs), []
+    firsts: dict[object, Job] = {}
+    pairs = [(job, firsts.setdefault((job.parts, job.request.language), job)) for job in jobs]
+    return list(firsts.values()), [(job, first) for job, first in pairs if job is not first]
+
+
+def _is_gone(clip: Clip) -> bool:
+    return clip.data is None and clip.url is None and stamp(clip) is None
 
 
 def _can_spread(model: object) -> bool:

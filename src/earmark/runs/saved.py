@@ -44,6 +44,7 @@ def score_again(folder: Path, options: Options, progress: Progress) -> Run:
         return Run(replace(stored, manifest=manifest))
     _require_replies(manifest.system.get("reply_key"), folder)
     Budget(options.max_cost).check_prices(reviewer.system for reviewer in reviewers)
+    manifest.finished = False
     manifest.reviewers = {reviewer.id: reviewer.describe() for reviewer in reviewers}
     with open_for_writing(folder, manifest, stored.items) as writer:
         out = _out_of(folder.resolve(), manifest.benchmark)

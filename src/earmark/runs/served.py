@@ -4,25 +4,33 @@ import asyncio
 import time
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, cast
 
 from earmark.errors import ItemError, StoppedError, TransientError
 from earmark.runs.jobs import Job
 from earmark.runs.pacing import AdaptiveLimit, wait_before_retry_s
 from earmark.runs.stage import Ready, Stage
-from earmark.types import Record, ServedModel
+from earmark.types import Record, Reply, ServedModel
 
 _CAUTIOUS_START = 4
 _DEFAULT_CEILING = 32
 _PREPARING_THREADS = 2
 _LONGEST_RETRY_AFTER_S = 600.0
 _CONNECTION_TRIES = 3
+_DRAIN_S = 10.0
 # Being told to slow down is no fault of the request, so it gets more tries than an error does.
 _EXTRA_TRIES_UNDER_OVERLOAD = 4
 
 
 def run_served(model: ServedModel, stage: Stage, jobs: Sequence[Job], concurrency: int | None) -> None:
     _run_to_the_end(_Client(model, stage, concurrency).serve(jobs))
+
+
+class _Unwaited(ThreadPoolExecutor):
+    """A thread cannot be cancelled, and Ctrl-C must not wait for a call that blocks."""
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        super().shutdown(wait=False, cancel_futures=True)
 
 
 class _Client:
@@ -32,16 +40,27 @@ class _Client:
         self._ceiling = concurrency or _DEFAULT_CEILING
         self._limit = AdaptiveLimit(concurrency or _CAUTIOUS_START, self._ceiling)
         self._has_connected = False
+        self._stopping = False
+        self._sending: set[asyncio.Task[Any]] = set()
+
+    @property
+    def _halted(self) -> bool:
+        return self._stopping or self._stage.halted
 
     async def serve(self, jobs: Sequence[Job]) -> None:
         # A blocking model waits in the default executor, which must not be what limits it.
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(self._ceiling + 1))
+        asyncio.get_running_loop().set_default_executor(_Unwaited(self._ceiling + 1))
         waiting, pool = iter(jobs), ThreadPoolExecutor(_PREPARING_THREADS)
         # A few more workers than slots, so that the next request is ready when a slot frees.
         count = min(len(jobs), self._ceiling + _PREPARING_THREADS + self._ceiling // 4)
         workers = [asyncio.create_task(self._work(waiting, pool)) for _ in range(count)]
         try:
             await asyncio.gather(*workers)
+        except StoppedError:
+            self._stopping = True
+            if self._sending:  # these are paid for, so let them arrive
+                await asyncio.wait(list(self._sending), timeout=_DRAIN_S)
+            raise
         finally:
             for worker in workers:
                 worker.cancel()
@@ -52,7 +71,7 @@ class _Client:
     async def _work(self, jobs: Iterator[Job], pool: ThreadPoolExecutor) -> None:
         loop = asyncio.get_running_loop()
         for job in jobs:
-            if self._stage.halted:
+            if self._halted:
                 return
             ready = await loop.run_in_executor(pool, self._stage.prepare, job)
             if isinstance(ready, Record):
@@ -65,12 +84,16 @@ class _Client:
         while True:
             try:
                 async with self._limit.slot():
-                    if self._stage.halted:
+                    if self._halted:
                         return
                     started = time.perf_counter()
-                    reply = await self._model.send(ready.request)
+                    reply = await self._attempt(ready)
             except ItemError as error:
-                if isinstance(error, TransientError) and self._may_retry(error, retries):
+                if (
+                    isinstance(error, TransientError)
+                    and not self._stopping
+                    and self._may_retry(error, retries)
+                ):
                     await asyncio.sleep(wait_before_retry_s(error, retries))
                     retries += 1
                     continue
@@ -80,6 +103,17 @@ class _Client:
                 self._has_connected = True
                 self._stage.finish(ready, reply, time.perf_counter() - started)
             return
+
+    async def _attempt(self, ready: Ready) -> Reply:
+        worker = cast("asyncio.Task[Any]", asyncio.current_task())
+        self._sending.add(worker)
+        try:
+            return await self._model.send(ready.request)
+        except StoppedError:
+            self._stopping = True  # before the slot is given to the next request
+            raise
+        finally:
+            self._sending.discard(worker)
 
     def _may_retry(self, error: TransientError, retries: int) -> bool:
         system = self._stage.system

@@ -1,6 +1,8 @@
 """One model's pass over its jobs: reuse what is known, prepare the rest, and record each outcome."""
 
 import threading
+import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +15,7 @@ from earmark.models.system import System
 from earmark.runs.jobs import Job
 from earmark.runs.memory import Memory
 from earmark.runs.products import Product, Shelf
-from earmark.runs.store import RunWriter
+from earmark.runs.store import RunWriter, key_of
 from earmark.runs.watch import Watch
 from earmark.scoring.rules import ANSWER
 from earmark.types import Clip, Part, Record, Reply, Request
@@ -96,7 +98,7 @@ class Stage:
 
     def finish(self, ready: Ready, outcome: Reply | ItemError, latency_s: float) -> None:
         """Record what came of a request. Raises StoppedError if going on would only waste time or money."""
-        record = replace(ready.record, latency_s=round(latency_s, 4))
+        record = replace(ready.record, latency_s=round(latency_s, 4), time_s=round(time.time(), 3))
         if isinstance(outcome, Product) and self._shelf is not None and record.request is not None:
             self._shelf.put(record.request, outcome.payload)
             outcome = Reply("", details=outcome.details)
@@ -108,8 +110,24 @@ class Stage:
             record = replace(record, reply=outcome, error=_no_verdict(outcome))
         else:
             record = replace(record, reply=outcome)
-        self.keep(record)
+        self.keep(self._with_earlier_usage(record))
         self._watch.see(record)
+
+    def _with_earlier_usage(self, record: Record) -> Record:
+        """A verdict that could not be read was paid for too."""
+        earlier = self._writer.run.records.get(key_of(record))
+        if (
+            earlier is None
+            or earlier.request != record.request
+            or not (earlier.reply and record.reply and earlier.error)
+        ):
+            return record
+        return replace(
+            record,
+            reply=replace(
+                record.reply, usage=dict(Counter(earlier.reply.usage) + Counter(record.reply.usage))
+            ),
+        )
 
     def _hash(self, job: Job, media_hashes: Sequence[str | None]) -> str:
         hashes, request = iter(media_hashes), job.request

@@ -149,6 +149,7 @@ def open_for_writing(
         with _writing(folder):
             (folder / SCORES).unlink(missing_ok=True)
             if fresh:
+                manifest.fresh_since_s = round(time.time(), 3)
                 _set_records_aside(folder)
             _mend_last_line(folder / RECORDS)
             records = {key_of(record): record for record in read_records(folder, damaged)}
@@ -163,7 +164,7 @@ def open_for_writing(
 
 
 def _carry_over(earlier: Manifest, manifest: Manifest) -> None:
-    manifest.created = earlier.created
+    manifest.created, manifest.fresh_since_s = earlier.created, earlier.fresh_since_s
     manifest.loaded, manifest.stages = earlier.loaded, earlier.stages
     kept = {key: entry for key, entry in earlier.reviewers.items() if key not in manifest.reviewers}
     manifest.reviewers = kept | manifest.reviewers

@@ -3,9 +3,10 @@
 from earmark.errors import StoppedError
 from earmark.models.system import System
 from earmark.runs.costs import Budget
+from earmark.runs.jobs import Job
 from earmark.runs.memory import Memory
 from earmark.scoring.accuracy import without_reasoning
-from earmark.types import Decoding, Record
+from earmark.types import Record
 
 _FAILURES_AT_THE_START = 10
 _FAILURES_IN_A_ROW = 50
@@ -14,9 +15,8 @@ _TIGHT_TOKEN_LIMIT = 200
 
 
 class Watch:
-    def __init__(
-        self, system: System, memory: Memory, decoding: Decoding, allow_failed: int, budget: Budget
-    ) -> None:
+    def __init__(self, system: System, memory: Memory, job: Job, allow_failed: int, budget: Budget) -> None:
+        decoding, is_reviewer = job.request.decoding, job.readable is not None
         self._budget = budget
         self._system = system
         self._failed_before = memory.failed
@@ -24,7 +24,8 @@ class Watch:
         self._allow_failed = allow_failed
         self._failures = 0
         self._starved = 0
-        tight = (decoding.max_tokens or _TIGHT_TOKEN_LIMIT + 1) <= _TIGHT_TOKEN_LIMIT
+        # A model that thinks too long has given a wrong answer, but a judge that does has given nothing.
+        tight = is_reviewer or (decoding.max_tokens or _TIGHT_TOKEN_LIMIT + 1) <= _TIGHT_TOKEN_LIMIT
         self._watched_limit = decoding.max_tokens if tight and "max_tokens" not in system.overrides else None
 
     @property

@@ -8,7 +8,7 @@ from typing import Any
 
 from earmark.scoring.bootstrap import estimate_from_counts
 from earmark.scoring.rules import Rule, Scale
-from earmark.scoring.statistics import Influence, influence, t_quantile
+from earmark.scoring.statistics import Influence, influence, t_quantile, unseen_share
 from earmark.scoring.tally import Grouping, Marked, Sheet, observe_marks, split_by
 
 LEVEL = 0.05
@@ -70,7 +70,7 @@ def find_differences(
         second = [(item, theirs[item.id][1]) for item, _ in first]
         units = len({item.cluster for item, _ in first})
         measure = _jackknife if a.rule.is_ratio else _bootstrap
-        test = _test(measure(first, second, a.rule, grouping), units, a.rule.scale)
+        test = _test(measure(first, second, a.rule, grouping), len(first), a.rule.scale)
         clusters = units if units < len(first) else None
         yield Difference(*names, a.rule.metric, a.rule.name, group, *test, len(first), clusters)
 
@@ -139,7 +139,7 @@ def _bootstrap(a: Sequence[Marked], b: Sequence[Marked], rule: Rule, grouping: G
 
 
 def _test(
-    shift: _Shift | None, units: int, scale: Scale
+    shift: _Shift | None, items: int, scale: Scale
 ) -> tuple[float | None, float | None, float | None, float | None]:
     """The value, its bounds and p."""
     from scipy.special import stdtr
@@ -150,18 +150,19 @@ def _test(
     if not shift.degrees_of_freedom:
         return value, None, None, None
     if shift.error < _ROUNDING:
-        return _test_without_spread(value, units, scale)
+        return _test_without_spread(value, items, scale)
     margin, widest = t_quantile(shift.degrees_of_freedom) * shift.error, scale.ceiling - scale.floor
     p = float(2 * stdtr(shift.degrees_of_freedom, -abs(value) / shift.error))
     return value, max(-widest, value - margin), min(widest, value + margin), p
 
 
 def _test_without_spread(
-    value: float, units: int, scale: Scale
+    value: float, items: int, scale: Scale
 ) -> tuple[float, float | None, float | None, float]:
-    """Every unit shows the same difference, so a t-test would claim certainty. The sign test does not."""
-    p = 0.5 ** (units - 1) if value else 1.0
+    """Every unit shows the same difference, so a t-test would claim certainty. A sign test does not."""
+    differing = max(1, round(abs(value) * items)) if scale.binary else items
+    p = 0.5 ** (differing - 1) if value else 1.0
     if not scale.binary:
         return value, None, None, p
-    unseen = 1 - (LEVEL / 2) ** (1 / units)  # the largest share of units that may yet behave otherwise
+    unseen = unseen_share(items)
     return value, value - unseen * (1 + value), value + unseen * (1 - value), p

@@ -112,7 +112,15 @@ def estimate_mean(
     units = len(found.by_cluster)
     margin = t_quantile(found.degrees_of_freedom) * math.sqrt(found.variance)
     low, high = max(floor, found.value - margin), min(ceiling, found.value + margin)
+    if found.variance <= _NO_VARIANCE and math.isfinite(ceiling - floor):
+        share = unseen_share(len(observations))
+        low, high = low - share * (low - floor), high + share * (ceiling - high)
     return Estimate(found.value, low, high, units if found.clustered else None)
+
+
+def unseen_share(count: int) -> float:
+    """When so many items all agree: the largest share of others that may yet differ."""
+    return float(1 - 0.025 ** (1 / count))
 
 
 def estimate_proportion(observations: Sequence[Observation]) -> Estimate:
@@ -135,7 +143,10 @@ def estimate_proportion(observations: Sequence[Observation]) -> Estimate:
         size = 1 / sum(part * part / totals[key][1] for key, part in _shares(totals).items())
     if not found.clustered:
         return Estimate(share, *wilson(share, size))
-    return Estimate(share, *wilson(share, size, t_quantile(found.degrees_of_freedom)), clusters=units)
+    low, high = wilson(share, size, t_quantile(found.degrees_of_freedom))
+    # Clusters that happen to agree are no reason to claim more than independent items would give.
+    plain = estimate_proportion([seen._replace(cluster=None) for seen in observations])
+    return Estimate(share, min(low, plain.low or 0.0), max(high, plain.high or 0.0), units)
 
 
 def wilson(share: float, size: float, quantile: float = _Z_95) -> tuple[float, float]:

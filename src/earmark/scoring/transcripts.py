@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
+from earmark.scoring.accuracy import without_reasoning
 from earmark.scoring.normalisers import NORMALISERS, normaliser_name
 from earmark.scoring.rules import ERROR_RATE, Answer, Mark, Rule
 
@@ -42,10 +43,11 @@ def _mark_errors(split: Callable[[str], Sequence[str]], answer: Answer) -> Mark:
         return Mark.failed(
             f"the reference is empty under the {name} normaliser, so it has no error rate", stake=0
         )
-    hypothesis = _normalise(name, answer.text)
+    said = without_reasoning(answer.text)
+    hypothesis = _normalise(name, said)
     counted = [(edit_distance(reference, split(hypothesis)), len(reference)) for reference in references]
     errors, length = min(counted, key=lambda pair: pair[0] / pair[1])
-    return Mark("scored" if answer.text.strip() else "unparsed", errors, length, hypothesis)
+    return Mark("scored" if said else "unparsed", errors, length, hypothesis)
 
 
 WER = Rule("wer", "careful", partial(_mark_errors, words), ERROR_RATE)

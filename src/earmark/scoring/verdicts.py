@@ -1,6 +1,7 @@
 """Reading a judge's verdict. Formatting is forgiven; a mark that is out of range or ambiguous is not."""
 
 import re
+from itertools import product
 
 from earmark.scoring.accuracy import mark_choice, read_choice, without_reasoning
 from earmark.scoring.choices import extract_choice
@@ -23,34 +24,42 @@ def _within(text: str, low: float, high: float) -> float | None:
 
 
 def read_rating(verdict: str) -> float | None:
-    """A mark from 1 to 5: the last one labelled as the rating, or the whole verdict."""
+    """A mark from 1 to 5: the last "Rating: N", else the only mark that the prose names, else a bare one."""
     text = _plain(verdict)
     mark = rf"({_NUMBER})(?: ?(?:/|out of) ?(\d+))?( ?(?:-|–|to|or) ?\d)?"
-    labelled = list(re.finditer(rf"\b(?:rating|score)(?: is| of)? ?[:=：]?\s?\s?{mark}", text, re.IGNORECASE))
-    found = labelled[-1] if labelled else re.fullmatch(rf"{mark}\.?", text.strip())
-    if found is None or found[2] not in (None, "5") or found[3]:
+    forms = (r"rating ?[:=：]\s?\s?", r"score ?[:=：]\s?\s?", r"(?:rating|score)(?: is| of)? ")
+    stated, scored, in_prose = (re.findall(rf"\b{form}{mark}", text, re.IGNORECASE) for form in forms)
+    bare = re.findall(rf"\A{mark}\.?\Z", text.strip())
+    found = set(stated[-1:] or scored[-1:] or in_prose or bare)
+    if len(found) != 1:
         return None
-    return _within(found[1], 1, 5)
+    number, out_of, alternative = found.pop()
+    return None if out_of not in ("", "5") or alternative else _within(number, 1, 5)
 
 
 def read_mark_pair(verdict: str) -> tuple[float, float] | None:
-    """Two marks from 1 to 10, for the first and the second answer."""
+    """Two marks from 1 to 10, for the first and the second answer: on a line of their own, or by name."""
     text = re.sub(r" ?(?:/|out of) ?10\b", "", _plain(verdict))
-    label = r"(?:'s)?(?: (?:score|mark|rating))? ?[:=：-]?\s?"
-    named = [
-        re.findall(rf"{_SPEAKER}{position}\b{label}({_NUMBER})", text, re.IGNORECASE) for position in "12"
-    ]
-    if all(named):
-        pairs = {(named[0][-1], named[1][-1])}
-    else:
-        mark = r"([-−]?\d{1,9}(?:\.\d{1,9})?)"
-        pair = rf"(?:[A-Za-z ]{{1,20}}: ?)?\(?{mark}(?: ?[,;|] ?| and |\s){mark}\)?\.?"
-        candidates = (re.fullmatch(pair, line.strip()) for line in [text, *text.splitlines()])
-        pairs = {(found[1], found[2]) for found in candidates if found}
+    pairs = _pairs_on_a_line(text) or set(product(*(_marks_of(position, text) for position in "12")))
     if len(pairs) != 1:
         return None
     first, second = (_within(number, 1, 10) for number in pairs.pop())
     return None if first is None or second is None else (first, second)
+
+
+def _pairs_on_a_line(text: str) -> set[tuple[str, ...]]:
+    mark = r"([-−]?\d{1,9}(?:\.\d{1,9})?)"
+    pair = rf"(?:[A-Za-z ]{{1,20}}: ?)?\(?{mark}(?: ?[,;|] ?| and |\s){mark}\)?\.?"
+    candidates = (re.fullmatch(pair, line.strip()) for line in [text, *text.splitlines()])
+    return {found.groups() for found in candidates if found}
+
+
+def _marks_of(position: str, text: str) -> list[str]:
+    """At most two different ones, which is enough to be ambiguous. A number that counts something is none."""
+    label = r"(?:'s)?(?: (?:score|mark|rating))? ?[:=：-]?\s?"
+    counts_nothing = rf"(?! (?!{_SPEAKER}|and\b|points?\b|because\b)[a-z])"
+    found = re.findall(rf"{_SPEAKER}{position}\b{label}({_NUMBER}){counts_nothing}", text, re.IGNORECASE)
+    return list(dict.fromkeys(found))[:2]
 
 
 def read_yes_no(verdict: str) -> bool | None:

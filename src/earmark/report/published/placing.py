@@ -68,6 +68,8 @@ def _place_in_columns(entry: Entry, board: Board, rule: str) -> dict[str, Placed
 def _place(entry: Entry, column: Column, rule: str) -> Placed | None:
     if _loosely(column.benchmark or "") != _loosely(entry.run.benchmark) or not _within(column, entry.where):
         return None
+    if entry.manifest.table is not None:  # the user's own table, whatever it is called
+        return None
     if column.first_codebook != (entry.manifest.codec or {}).get("first_codebook", False):
         return None
     measures = (Measure(column.metric, name, column.variant) for name in (rule, "careful"))

@@ -16,15 +16,11 @@ _AXES = {
     PERPLEXITY: run_perplexity,
     PROBES: run_probes,
 }
-_UNFINISHED = "Warning: this run stopped before its last axis. Run the same command again."
 
 
 def execute_codec(plan: CodecPlan, progress: Progress) -> Run:
-    plan.manifest.notes.append(_UNFINISHED)
     with open_for_writing(plan.folder, plan.manifest, plan.items, fresh=plan.options.fresh) as writer:
         run = CodecRun(plan, Runner(writer, plan.options, progress))
         for axis in plan.axes:
             _AXES[axis](run)
-        plan.manifest.notes.remove(_UNFINISHED)
-        run.save_layout()
         return run.runner.finish()
