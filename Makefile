@@ -9,7 +9,7 @@ demo: $(VENV)/.has-local
 	@echo "To put earmark on your PATH first: source $(BIN)/activate"
 
 test: $(VENV)/.has-dev
-	$(BIN)/pytest -n auto --dist loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadgroup
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .
