@@ -1,13 +1,12 @@
 """Token ids for an encoder that has none: the nearest of some k-means centroids."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
+from earmark.atomic import writing_cache_entry
 from earmark.cache import cache_folder
 from earmark.codecs.base import BaseCodec
 from earmark.codecs.hf.encoder import Encoder, build_encoder
@@ -61,7 +60,8 @@ class Units(BaseCodec):
             self._centroids = np.load(path)
         except (OSError, EOFError, ValueError):
             self._centroids = self._cluster(self._sample_frames(audio(), seed), seed)
-            _save(path, self._centroids)
+            with writing_cache_entry(path) as file:
+                np.save(file, self._centroids)
 
     def tokenize(self, audio: Audio) -> Tokens:
         centroids = self._fitted()
@@ -101,9 +101,3 @@ class Units(BaseCodec):
 
         means = MiniBatchKMeans(self._units, batch_size=4096, compute_labels=False, random_state=seed % 2**32)
         return np.asarray(means.fit(frames).cluster_centers_, np.float32)
-
-
-def _save(path: Path, centroids: NDArray[np.float32]) -> None:
-    draft = path.with_suffix(f".{os.getpid()}.npy")
-    np.save(draft, centroids)
-    draft.replace(path)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from earmark.atomic import replacing
 from earmark.cache import cache_folder
 from earmark.errors import StoppedError
 
@@ -16,13 +17,8 @@ def made_once(name: str, make: Callable[[], bytes]) -> bytes:
             if path.exists():
                 return path.read_bytes()
             data = make()
-            # The lock makes this name ours, and a fixed name lets a rerun replace what a kill left behind.
-            partial = path.with_suffix(".partial")
-            try:
-                partial.write_bytes(data)
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
+            with replacing(path, locked=True) as draft:
+                draft.write_bytes(data)
             return data
     except OSError as error:
         raise StoppedError(

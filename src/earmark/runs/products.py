@@ -1,12 +1,11 @@
 """Outcomes too large for a record, such as coded audio. They go to the cache, under the request's hash."""
 
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+from earmark.atomic import writing_cache_entry
 from earmark.cache import cache_folder
-from earmark.errors import StoppedError
 from earmark.types import Clip, MediaKind, Record, Reply
 
 
@@ -28,17 +27,8 @@ class MediaShelf:
         self._folder = cache_folder("media")
 
     def put(self, key: str, payload: bytes, /) -> None:
-        path = self._path(key)
-        draft = path.with_suffix(f".{os.getpid()}")
-        try:
-            path.parent.mkdir(exist_ok=True)
-            draft.write_bytes(payload)
-            draft.replace(path)
-        except OSError as error:
-            draft.unlink(missing_ok=True)
-            raise StoppedError(
-                f"Cannot write to {self._folder}: {error.strerror}. Make room, or set EARMARK_CACHE."
-            ) from error
+        with writing_cache_entry(self._path(key)) as file:
+            file.write(payload)
 
     def has(self, key: str, /) -> bool:
         return self._path(key).is_file()

@@ -6,11 +6,11 @@ from tokenize import TokenError
 
 import numpy as np
 
+from earmark.atomic import writing_cache_entry
 from earmark.cache import cache_folder
 from earmark.digest import digest
 from earmark.errors import StoppedError
 from earmark.tokens.arrays import Array, Lazy
-from earmark.tokens.atomic import replacing
 
 # NumPy parses a file's header as Python, which accounts for the last two.
 _UNREADABLE = (OSError, ValueError, SyntaxError, TokenError)
@@ -23,7 +23,7 @@ class ArrayStore:
         self.folder = cache_folder("features") / digest(codec_id)
 
     def put(self, key: str, array: Array) -> None:
-        with replacing(self._path(key)) as file:
+        with writing_cache_entry(self._path(key)) as file:
             np.save(file, array, allow_pickle=False)
 
     def has(self, key: str) -> bool:

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
+from earmark.atomic import writing_cache_entry
 from earmark.digest import digest, seed_from
 from earmark.errors import StoppedError
-from earmark.tokens.atomic import replacing
 from earmark.tokens.schedule import Progress, Schedule
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -92,7 +92,7 @@ def fit(
                 finished = state.is_finished(schedule)
                 state.weights = {} if finished else network.state_dict()
                 state.optimiser = {} if finished else optimiser.state_dict()
-                with replacing(checkpoint) as file:
+                with writing_cache_entry(checkpoint) as file:
                     torch.save(vars(state), file)
     progress(schedule.steps, schedule.steps)
     network.zero_grad()
