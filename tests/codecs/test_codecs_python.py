@@ -71,6 +71,24 @@ def test_a_live_object_is_recognised_again_only_by_its_fingerprint():
     assert first.identity == second.identity
 
 
+def test_a_fingerprint_of_none_is_no_fingerprint():
+    first, second = (open_codec(tokenizer(len, fingerprint=None)).codec for _ in range(2))
+    assert first.identity != second.identity
+
+
+def test_two_codecs_each_get_their_own_neighbour_of_the_same_name(file):
+    codecs = {}
+    for gain in (2, 3):
+        folder = file.parent / str(gain)
+        folder.mkdir()
+        (folder / "level.py").write_text(f"GAIN = {gain}")
+        (folder / "louder.py").write_text("def f(samples, _):\n import level\n return samples * level.GAIN")
+        codecs[gain] = open_codec(f"python:{folder}/louder.py:f").codec
+    for gain, codec in codecs.items():
+        codec.load()
+        assert np.array_equal(codec.reconstruct(noise(1)).audio.samples, noise(1).samples * gain)
+
+
 def test_an_object_with_traits_is_used_as_it_is():
     codec = load("g722")
     assert open_codec(codec).codec is codec

@@ -90,7 +90,7 @@ def test_editing_an_own_model_changes_its_identity(own):
 @pytest.mark.parametrize(
     ("source", "fault", "message"),
     [
-        ("import not_installed", StoppedError, "did not load: ModuleNotFoundError"),
+        ("import not_installed", StoppedError, "could not be imported: ModuleNotFoundError"),
         ("other = 1", InputError, "defines no embed"),
         ("def embed(_): return 1 / 0", ItemError, r"ZeroDivisionError.*voice\.py, line 1"),
         ("def embed(_): return [0, 0]", ItemError, "zero or non-finite"),

@@ -11,23 +11,27 @@ from numpy.typing import NDArray
 
 from earmark.codecs.base import BaseCodec, samples_at, token_bits
 from earmark.errors import InputError, ItemError, StoppedError
-from earmark.models.python import fail_on_error, name_of, stop_on_error
+from earmark.models.system import without_secrets
+from earmark.models.user_code import use_neighbours_of
+from earmark.models.user_errors import fail_on_error, stop_on_error
+from earmark.models.user_objects import UserObject
 from earmark.types import Audio, CodecTraits, Reconstruction, Tokens
 
 
 class UserCodec(BaseCodec):
-    def __init__(self, target: Any, identity: Mapping[str, Any]) -> None:
-        self._target, self._name = target, name_of(target)
-        fingerprint = getattr(target, "fingerprint", None)
-        self.identity = {**identity, "fingerprint": None if fingerprint is None else str(fingerprint)}
+    def __init__(self, found: UserObject) -> None:
+        self._target, self._name, self._file = found.target, found.name, found.file
+        self.identity = {**without_secrets(found.origin), "fingerprint": found.fingerprint}
         self._widths: dict[str, int] = {}
         self.traits = self._read_traits()
         if self.traits.tokens:
             self._codebook_size = int(self._number("codebook_size"))
             self._frame_rate_hz = self._number("frame_rate_hz")
-        self._bit_rate = self._number("bit_rate") if hasattr(target, "bit_rate") else None
+        self._bit_rate = self._number("bit_rate") if hasattr(found.target, "bit_rate") else None
 
     def load(self) -> Mapping[str, Any]:
+        if self._file is not None:
+            use_neighbours_of(self._file)
         if hasattr(self._target, "load"):
             with stop_on_error(f"{self._name} did not load"):
                 self._target.load()

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from earmark.errors import EarmarkError, InputError, ItemError, StoppedError
+from earmark.errors import InputError, ItemError, StoppedError
 from earmark.extras import require
-from earmark.models.user_code import describe_exception, import_file, source_digest
+from earmark.models.user_code import use_neighbours_of
+from earmark.models.user_errors import raising, stop_on_error
+from earmark.models.user_objects import find_file
 from earmark.spec import Spec, parse_spec
 from earmark.types import Accepts, Audio
 
@@ -36,9 +36,12 @@ class SpeakerModel:
     identity: Mapping[str, Any]
     """As JSON values, all that decides the vectors."""
     _start: Callable[[], Embed] = field(repr=False)
+    _file: Path | None = None
     _embed: Embed | None = field(default=None, repr=False)
 
     def load(self) -> None:
+        if self._file is not None:
+            use_neighbours_of(self._file)
         self._loaded()
 
     def embed(self, audio: Audio) -> NDArray[np.float32]:
@@ -48,7 +51,7 @@ class SpeakerModel:
         if audio.rate_hz != RATE_HZ:
             raise ValueError(f"Speaker models take {RATE_HZ} Hz, not {audio.rate_hz}.")
         embed = self._loaded()
-        with _raising(ItemError, f"{self.label} cannot embed this clip of {audio.duration_s:.2f} s"):
+        with raising(ItemError, f"{self.label} cannot embed this clip of {audio.duration_s:.2f} s"):
             vector = np.asarray(embed(audio), np.float32).squeeze()
         if vector.ndim != 1:
             raise StoppedError(f"{self.label} returned an array of shape {vector.shape}. Return one vector.")
@@ -59,7 +62,7 @@ class SpeakerModel:
 
     def _loaded(self) -> Embed:
         if self._embed is None:
-            with _raising(StoppedError, f"{self.label} did not load"):
+            with stop_on_error(f"{self.label} did not load"):
                 self._embed = self._start()
         return self._embed
 
@@ -113,9 +116,10 @@ def _start_ecapa(checkpoint: Checkpoint) -> Embed:
 
 def _open_transformers(spec: Spec) -> SpeakerModel:
     from earmark.models.hf.checkpoint import MODEL_CONFIG, find_checkpoint
+    from earmark.models.hf.plan import read_device
 
     require("local", "torch", "transformers", "accelerate", needed_for=str(spec))
-    device = spec.text("device")
+    device = read_device(spec)
     spec.reject_unread()
     checkpoint = find_checkpoint(spec.target, MODEL_CONFIG)
     identity = {"scheme": "hf", "model": checkpoint.identity()}
@@ -161,34 +165,12 @@ def _start_transformers(name: str, checkpoint: Checkpoint, device: str | None) -
 
 def _open_python(spec: Spec) -> SpeakerModel:
     """NAME is a function from `Audio` to a vector, or a class whose instances are, built with the options."""
-    file, _, name = spec.target.rpartition(":")
-    if not file.endswith(".py") or not name.isidentifier():
-        raise InputError(f"{spec}: write it as python:FILE.py:NAME, where NAME is a function or a class.")
-    path = Path(file).expanduser().resolve()
-    if not path.is_file():
-        raise InputError(f"{spec}: there is no file {path}.")
-    options = spec.unread()
+    file = find_file(spec)
 
     def start() -> Embed:
-        target = getattr(import_file(path), name, None)
-        if inspect.isclass(target):
-            target = target(**options)
-        elif options:
-            raise InputError(f"{spec}: unknown option {', '.join(options)}. Only a class takes options.")
-        if not callable(target):
-            raise InputError(f"{file} defines no {name} that can be called with the audio.")
-        embed: Embed = target
+        embed: Embed = file.load().target
+        if not callable(embed):
+            raise InputError(f"{spec}: {file.name} cannot be called with the audio.")
         return embed
 
-    identity = {"scheme": "python", "source": source_digest(path), "name": name, "options": options}
-    return SpeakerModel(str(spec), identity, start)
-
-
-@contextmanager
-def _raising(fault: type[EarmarkError], context: str) -> Iterator[None]:
-    try:
-        yield
-    except EarmarkError:
-        raise
-    except (Exception, SystemExit) as error:  # libraries and the user's code raise every kind
-        raise fault(f"{context}: {describe_exception(error)}") from error
+    return SpeakerModel(str(spec), {"scheme": "python", **file.origin}, start, file.path)

@@ -1,8 +1,7 @@
-"""Importing a user's Python file, fingerprinting its source and reporting its errors."""
+"""Importing a user's Python file with its neighbours, and fingerprinting their source."""
 
 import ast
 import sys
-import traceback
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,7 +10,6 @@ from types import ModuleType
 
 from earmark.digest import digest, digest_file
 
-_PACKAGE = Path(__file__).parents[1]
 _MODULE_PREFIX = "earmark_user_"
 
 _neighbours: dict[Path, set[Path]] = {}  # for each file, those that only it brought into this process
@@ -109,13 +107,3 @@ def _imported_files(file: Path, root: Path) -> set[Path]:
             stems += [base, *(base / alias.name for alias in node.names)]
     candidates = (path for stem in stems for path in (Path(f"{stem}.py"), stem / "__init__.py"))
     return {path for path in candidates if path.is_file()}
-
-
-def describe_exception(error: BaseException) -> str:
-    """One line: the error, and the first place outside Earmark that it passed through."""
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(_PACKAGE)]
-    theirs = [frame for frame in theirs if Path(frame.filename).name != "contextlib.py"]
-    own_file = [frame for frame in theirs if frame.filename == theirs[0].filename]
-    place = f" ({Path(own_file[-1].filename).name}, line {own_file[-1].lineno})" if own_file else ""
-    return f"{type(error).__name__}: {error}{place}"

@@ -1,6 +1,5 @@
 """Which checkpoint to load, and where: all that can be settled without importing torch."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from earmark.errors import InputError
 from earmark.extras import require
 from earmark.models.hf.checkpoint import MODEL_CONFIG, Checkpoint, find_checkpoint
+from earmark.models.hf.plan import read_device
 from earmark.spec import Spec
 
 
@@ -27,8 +27,6 @@ def find_weights(spec: Spec, target: str) -> Weights:
     require("codecs", "torch", "transformers", "accelerate", needed_for=str(spec))
     if not target:
         raise InputError(f"{spec} needs a hub id or a folder, such as {spec}:facebook/hubert-base-ls960.")
-    device = spec.text("device")
-    if device is not None and not re.fullmatch(r"cpu|mps|cuda(:\d+)?", device):
-        raise InputError(f'{spec}: device must be cpu, mps, cuda or cuda:N, not "{device}".')
+    device = read_device(spec)
     checkpoint = find_checkpoint(target, MODEL_CONFIG)
     return Weights(str(spec), checkpoint, checkpoint.read(MODEL_CONFIG), device)

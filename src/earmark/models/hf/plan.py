@@ -41,13 +41,11 @@ class Plan:
 
 def make_plan(spec: Spec) -> Plan:
     dtype = spec.choice("dtype", ("float32", "bfloat16", "float16"))
-    device, adapter, language = spec.text("device"), spec.text("adapter"), spec.text("language")
+    device, adapter, language = read_device(spec), spec.text("adapter"), spec.text("language")
     batch_size, frames = spec.integer("batch_size"), spec.integer("frames")
     trust_remote_code = bool(spec.flag("trust_remote_code"))
     if not spec.target:
         raise InputError("hf: needs a hub id or a folder, such as hf:openai/whisper-base.")
-    if device is not None and not re.fullmatch(r"cpu|mps|cuda(:\d+)?", device):
-        raise InputError(f'{spec}: device must be cpu, mps, cuda or cuda:N, not "{device}".')
 
     checkpoint = find_checkpoint(spec.target, MODEL_CONFIG)
     extractor = _extractor_settings(checkpoint)
@@ -67,6 +65,13 @@ def make_plan(spec: Spec) -> Plan:
     )
     lora = find_checkpoint(adapter, ADAPTER_CONFIG) if adapter else None
     return Plan(str(spec), family, accepts, checkpoint, lora, device, dtype, language, trust_remote_code)
+
+
+def read_device(spec: Spec) -> str | None:
+    device = spec.text("device")
+    if device is not None and not re.fullmatch(r"cpu|mps|cuda(:\d+)?", device):
+        raise InputError(f'{spec}: device must be cpu, mps, cuda or cuda:N, not "{device}".')
+    return device
 
 
 def _extractor_settings(checkpoint: Checkpoint) -> dict[str, Any]:

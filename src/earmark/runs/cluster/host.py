@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from earmark.errors import EarmarkError, StoppedError
-from earmark.models.user_code import describe_exception
+from earmark.models.user_errors import describe_exception
 from earmark.runs.batched import Attempt, attempt
 from earmark.runs.cluster.parcel import Parcel
 
