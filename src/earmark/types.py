@@ -312,7 +312,10 @@ class CodecTraits:
     reconstructs: bool = True
     tokens: bool = False
     embeddings: bool = False
-    longest_clip_s: float | None = None
+    looks_up: bool = False
+    """Its outputs were made elsewhere, and are found by the clip's name."""
+    thread_safe: bool = False
+    """It codes on one core, and may be called from several threads at once."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -53,7 +53,7 @@ def test_a_damaged_file_is_named(tmp_path):
 def test_only_a_change_to_the_audio_changes_the_identity(tmp_path):
     first = folder_of(tmp_path, "one.wav")
     (tmp_path / "notes.txt").write_text("step 1000")
-    assert first.looks_up
+    assert first.traits.looks_up
     assert folder_of(tmp_path).identity == first.identity
     assert folder_of(tmp_path, "two.wav", "one.wav").identity != first.identity
 

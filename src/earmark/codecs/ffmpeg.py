@@ -72,11 +72,9 @@ def _read_setting(spec: Spec) -> _Setting:
 
 
 class FfmpegCodec(BaseCodec):
-    thread_safe = True
-
     def __init__(self, program: str, version: str, setting: _Setting) -> None:
         self._program, self._version, self._setting = program, version, setting
-        self.traits = CodecTraits(setting.rate_hz)
+        self.traits = CodecTraits(setting.rate_hz, thread_safe=True)
         self.identity = {
             "encoder": setting.library,
             "options": list(setting.options),

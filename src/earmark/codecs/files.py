@@ -28,8 +28,7 @@ def build(spec: Spec) -> Codec:
 
 
 class FolderCodec(BaseCodec):
-    traits = CodecTraits(None)
-    looks_up = True
+    traits = CodecTraits(None, looks_up=True)
     """It ignores the audio that it is given, so it cannot code changed or new audio."""
 
     def __init__(self, folder: Path, files: list[str]) -> None:

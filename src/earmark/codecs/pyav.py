@@ -79,11 +79,9 @@ def build(spec: Spec) -> Codec:
 class PyAvCodec(BaseCodec):
     """Codes each clip at the lowest of `rates_hz` that keeps its whole band, or else at the highest."""
 
-    thread_safe = True
-
     def __init__(self, form: _Format, bit_rate: int, rates_hz: Sequence[int]) -> None:
         self._format, self._bit_rate, self._rates_hz = form, bit_rate, rates_hz
-        self.traits = CodecTraits(rates_hz[0] if len(rates_hz) == 1 else None)
+        self.traits = CodecTraits(rates_hz[0] if len(rates_hz) == 1 else None, thread_safe=True)
         self.identity = {
             "encoder": form.encoder,
             "bit_rate": bit_rate,

@@ -60,8 +60,8 @@ class CodecFilter(_Filter):
     def __init__(self, codec: Codec) -> None:
         self._codec = codec
         self.identity = {"through": dict(codec.identity)}
-        self.needs_names = self.reads_own_files = getattr(codec, "looks_up", False)
-        self.one_core = getattr(codec, "thread_safe", False)
+        self.needs_names = self.reads_own_files = codec.traits.looks_up
+        self.one_core = codec.traits.thread_safe
 
     def load(self) -> Mapping[str, Any]:
         return self._codec.load()

@@ -42,7 +42,7 @@ class CodecWorker(Worker):
         self._codec, self._fitting = codec, fitting
         fitted_on = [fitting.data_id, fitting.seed] if fitting else None
         self.identity = {"codec": dict(codec.identity), "fitted_on": fitted_on, "gives": self.gives}
-        self.reads_own_files = getattr(codec, "looks_up", False)
+        self.reads_own_files = codec.traits.looks_up
 
     def for_workers(self) -> Worker:
         """A codebook is fitted here, where the clips are, and travels inside the codec."""

@@ -59,7 +59,7 @@ def _code_and_compare(run: CodecRun, meter: SignalMeter | None) -> None:
     run.layout.metrics = [
         *yardsticks.metrics,
         *["bit_rate_kbps"] * has_bits,
-        *["real_time_factor"] * (not _looks_up(run)),
+        *["real_time_factor"] * (not run.codec.traits.looks_up),
         *["delay_ms"] * (meter is not None),
     ]
     run.save_layout()
@@ -85,16 +85,11 @@ def _code_and_compare(run: CodecRun, meter: SignalMeter | None) -> None:
         run.runner.run_stage("Comparing voices", _VoiceComparer(voices).as_system(voices.label), jobs)
 
 
-def _looks_up(run: CodecRun) -> bool:
-    """Whether the outputs were made elsewhere, and are found by the clip's name."""
-    return getattr(run.codec, "looks_up", False)
-
-
 def _reconstruct(run: CodecRun, items: Sequence[Item]) -> dict[str, Record]:
     worker: Worker = Reconstructor(run.codec)
-    if getattr(run.codec, "thread_safe", False):
+    if run.codec.traits.thread_safe:
         worker = InThreads(worker)
-    named = _looks_up(run)
+    named = run.codec.traits.looks_up
     jobs = [
         job_for(
             item, stages.RECONSTRUCT, item.clips[0], *[item.clips[0].member or item.clips[0].path] * named
