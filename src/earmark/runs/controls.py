@@ -13,7 +13,7 @@ from earmark.media import degrade
 from earmark.models.system import open_recogniser
 from earmark.runs.deriving import CodecFilter, Effect, EffectFilter
 from earmark.runs.jobs import Job, Original, Variant
-from earmark.runs.options import Media, Options, as_texts
+from earmark.runs.options import Media, Options, as_names, as_texts
 from earmark.runs.variants import CONTROLS, ROTATED, rotations, with_media
 from earmark.runs.workers import Worker
 from earmark.types import Clip
@@ -43,7 +43,7 @@ def plan_variants(original: Original, options: Options) -> list[Variant]:
 def expand_list(text: str) -> list[str]:
     """`opus:6k,12k,mp3:32k` is three entries. An `option=value` stays with the entry before it."""
     entries: list[str] = []
-    for piece in filter(None, map(str.strip, text.split(","))):
+    for piece in as_names(text):
         if entries and re.match(r"\w+=", piece):
             entries[-1] += f",{piece}"
         elif entries and re.match(r"[-+.]?\d", piece):
@@ -99,7 +99,7 @@ def _degraded(original: Original, options: Options) -> Iterator[Variant]:
 def _controls(original: Original, options: Options) -> Iterator[Variant]:
     if options.controls is None:
         return
-    chosen = [name.strip() for text in as_texts(options.controls) for name in text.split(",") if name.strip()]
+    chosen = as_names(options.controls)
     if unknown := [name for name in chosen if name not in CONTROLS]:
         raise InputError(
             f'--controls: there is no control "{unknown[0]}". Choose from: {", ".join(CONTROLS)}.'

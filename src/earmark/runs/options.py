@@ -91,5 +91,10 @@ class Options:
         return as_texts(self.gap)
 
 
+def as_names(values: object) -> list[str]:
+    """From one text or several, each of which may be a list with commas."""
+    return [name for text in as_texts(values) for name in map(str.strip, text.split(",")) if name]
+
+
 def as_texts(values: object) -> list[str]:
     return [str(value) for value in values] if isinstance(values, list | tuple | set) else [str(values)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from earmark.benchmarks.audiocodecbench.layout import AXES
 from earmark.benchmarks.audiocodecbench.reconstruction_rules import MODEL_METRICS
 from earmark.errors import InputError
-from earmark.runs.options import Options, as_texts
+from earmark.runs.options import Options, as_names
 from earmark.scoring.signals import SIGNAL_METRICS
 from earmark.tokens.presets import PRESETS
 
@@ -49,7 +49,7 @@ class CodecOptions(Options):
 
 
 def _choose(given: str | Sequence[str], allowed: Collection[str], option: str) -> list[str]:
-    names = [name.strip() for text in as_texts(given) for name in text.split(",") if name.strip()]
+    names = as_names(given)
     if unknown := [name for name in names if name not in allowed]:
         raise InputError(f'{option}: there is no "{unknown[0]}". Choose from: {", ".join(allowed)}.')
     return list(dict.fromkeys(names))
