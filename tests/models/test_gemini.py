@@ -125,6 +125,7 @@ def test_bad_options_are_found_before_any_request(server, options):
         (answer("It is", finish_reason="CONTINUATION", continuationToken="bW9yZQ=="), "It is", "length"),
         (blocked_prompt("PROHIBITED_CONTENT"), "", "refused"),
         (answer("Once upon", finish_reason="RECITATION"), "Once upon", "refused"),
+        (answer("Once upon", finish_reason="ESCALATION"), "Once upon", "refused"),
         *[
             (answer(finish_reason=reason), "", "refused")
             for reason in ("SAFETY", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "OTHER", "NEW_REASON")
@@ -134,6 +135,10 @@ def test_bad_options_are_found_before_any_request(server, options):
 def test_a_reply_says_why_it_ended(scripted, text, finish):
     reply = reply_to(scripted)
     assert (reply.text, reply.finish) == (text, finish)
+
+
+def test_a_disabled_account_stops_the_run_and_is_no_refusal():
+    assert isinstance(failure_of(answer(finish_reason="PUP_LIMITED_DISABLED")), StoppedError)
 
 
 def test_a_block_keeps_its_reason():
@@ -182,6 +187,7 @@ def test_a_rate_limit_passes_on_the_servers_delay():
         Http(body={}),
         Http(body={"candidates": 3}),
         answer(finish_reason="MALFORMED_RESPONSE"),
+        answer(finish_reason="UNEXPECTED_TOOL_CALL"),
     ],
 )
 def test_a_broken_or_malformed_reply_is_transient(scripted):

@@ -161,6 +161,13 @@ def test_the_servers_delay_is_passed_on(headers, delay_s):
     assert failure_of(error(429, headers=headers)).retry_after_s == delay_s
 
 
+@pytest.mark.parametrize(
+    ("status", "word", "kind"), [(500, "false", ItemError), (400, "true", TransientError)]
+)
+def test_the_services_word_on_retrying_outranks_the_status(status, word, kind):
+    assert type(failure_of(error(status, headers={"x-should-retry": word}))) is kind
+
+
 def test_a_delay_may_be_a_date():
     in_an_hour = {"Retry-After": formatdate(time.time() + 3600, usegmt=True)}
     assert failure_of(error(503, headers=in_an_hour)).retry_after_s == pytest.approx(3600, abs=300)

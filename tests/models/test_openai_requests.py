@@ -86,6 +86,12 @@ def test_a_text_only_request_is_a_plain_string(server):
         (",dialect=openai", Decoding(16), {"max_completion_tokens": 16, "temperature": 0}),
         ("", Decoding(temperature=0.5), {"temperature": 0.5, "seed": 7}),
         ("", Decoding(temperature=None), {"seed": 7}),
+        (
+            ",dialect=vllm",
+            Decoding(),
+            {"temperature": 0, "top_p": 1, "top_k": -1, "min_p": 0, "repetition_penalty": 1},
+        ),
+        (",dialect=vllm", Decoding(temperature=None), {"seed": 7}),
     ],
 )
 def test_decoding_is_explicit_and_seeded_when_sampling(server, options, decoding, expected):

@@ -2,12 +2,29 @@
 
 from google.genai import types
 
-from earmark.errors import TransientError
+from earmark.errors import StoppedError, TransientError
 from earmark.types import Finish, Reply
 
 _CUT_SHORT = {"MAX_TOKENS", "CONTINUATION"}
-_BLOCKED = {"SAFETY", "RECITATION", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "LANGUAGE", "OTHER"}
-_NO_OUTCOME = {"FINISH_REASON_UNSPECIFIED", "MALFORMED_RESPONSE", "MALFORMED_FUNCTION_CALL"}
+_BLOCKED = {
+    "SAFETY",
+    "RECITATION",
+    "PROHIBITED_CONTENT",
+    "BLOCKLIST",
+    "SPII",
+    "LANGUAGE",
+    "ESCALATION",
+    "MODEL_ARMOR",
+    "OTHER",
+}
+_NO_OUTCOME = {
+    "FINISH_REASON_UNSPECIFIED",
+    "MALFORMED_RESPONSE",
+    "MALFORMED_FUNCTION_CALL",
+    "UNEXPECTED_TOOL_CALL",
+    "TOO_MANY_TOOL_CALLS",
+    "MISSING_THOUGHT_SIGNATURE",
+}
 
 
 def read_reply(response: types.GenerateContentResponse) -> Reply:
@@ -24,6 +41,8 @@ def read_reply(response: types.GenerateContentResponse) -> Reply:
 
 
 def _finish(reason: str, text: str) -> Finish:
+    if reason == "PUP_LIMITED_DISABLED":
+        raise StoppedError("Gemini has limited this account under its Prohibited Use Policy. Contact Google.")
     if reason in _CUT_SHORT:  # even with no text, since thinking counts against the limit
         return "length"
     if reason in _BLOCKED:

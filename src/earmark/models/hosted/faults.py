@@ -30,6 +30,8 @@ class Fault:
     labels: frozenset[str]
     """The error's types, codes, reasons and exhausted quotas, in lower case."""
     retry_after_s: float | None
+    should_retry: bool | None
+    """The service's own word on whether to try again, where it gives one."""
 
 
 def read_fault(status: int, body: bytes, headers: Mapping[str, str]) -> Fault:
@@ -42,6 +44,7 @@ def read_fault(status: int, body: bytes, headers: Mapping[str, str]) -> Fault:
         message=str(message),
         labels=labels,
         retry_after_s=_retry_after_s(headers, details),
+        should_retry={"true": True, "false": False}.get(headers.get("x-should-retry", "")),
     )
 
 

@@ -45,7 +45,8 @@ def triage(fault: Fault, endpoint: Endpoint) -> EarmarkError:
     # One request above a tokens-per-minute limit gets a 429 however long it waits.
     if fault.message.startswith("Request too large"):
         return ItemError(message)
-    if fault.status in (408, 409, 429) or fault.status >= 500:
+    passes = fault.status in (408, 409, 429) or fault.status >= 500
+    if passes if fault.should_retry is None else fault.should_retry:
         overloaded = fault.status in (429, 503)
         return TransientError(message, retry_after_s=fault.retry_after_s, overloaded=overloaded)
     return ItemError(message)

@@ -35,6 +35,7 @@ def decoding_fields(request: Request, dialect: Dialect) -> dict[str, Any]:
         dialect.token_limit: decoding.max_tokens,
         "temperature": decoding.temperature,
         "seed": None if decoding.temperature == 0 else request.seed,
+        **({} if decoding.temperature is None else dialect.plain_sampling),
         **reasoning,
     }
     return {name: value for name, value in fields.items() if value is not None}

@@ -20,6 +20,8 @@ class Dialect:
     sound_in_video: Fields | None = None
     """The fields that make it listen to a video's own track. None where it cannot be relied on to."""
     streams: bool = False
+    plain_sampling: Fields = field(default_factory=dict)
+    """The fields that set aside the checkpoint's own sampling settings, as a local model does."""
     no_reasoning: Fields = field(default_factory=lambda: {"reasoning_effort": "none"})
     reasoning_effort: Callable[[str], Fields] | None = lambda effort: {"reasoning_effort": effort}
     reasoning_budget: Callable[[int], Fields] | None = None
@@ -37,6 +39,7 @@ DIALECTS = {
             "vllm",
             video_prefix=_MP4,
             sound_in_video={"mm_processor_kwargs": {"use_audio_in_video": True}},
+            plain_sampling={"top_p": 1, "top_k": -1, "min_p": 0, "repetition_penalty": 1},
             no_reasoning=_TEMPLATE_WITHOUT_THINKING,
             reasoning_budget=lambda tokens: {"thinking_token_budget": tokens},
         ),
