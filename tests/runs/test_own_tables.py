@@ -119,7 +119,7 @@ def mishear_men(request):
     return (HEARD if request.item_id[1:] == "male" else [*SAID[:3], "then"])[int(request.item_id[0])]
 
 
-def test_transcription_gets_corpus_wer_and_cer_under_a_named_normaliser(here):
+def test_transcripts_are_scored_as_a_corpus_and_the_normaliser_is_named(here):
     run = earmark.run(transcription_rows(), mishear_men, where={"gender": "male"})
     assert run.score("wer").value == pytest.approx(jiwer.wer(SAID, HEARD))
     assert run.score("cer").value == pytest.approx(jiwer.cer(SAID, HEARD))

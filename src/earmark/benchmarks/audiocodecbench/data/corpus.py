@@ -21,7 +21,7 @@ class ProbeTask:
     window_s: float | None = None
     """None where clips are taken whole."""
     windowing: Literal["split", "fit", "whole"] = "whole"
-    """`split` cuts a clip into consecutive windows; `fit` pads or cuts it to one."""
+    """With `split` a clip gives a row of windows; with `fit`, exactly one, trimmed or padded."""
     batch_size: int = 32
     epochs: int = 100
     target_names: tuple[str, ...] = ()
