@@ -17,6 +17,10 @@ class ItemError(EarmarkError):
     """One item cannot be done. It is recorded as failed, and the others go on."""
 
 
+class EmptyMediaError(ItemError):
+    """A file, or the span of it that is asked for, holds no sound."""
+
+
 class TransientError(ItemError):
     """A request failed in a way that may pass, so the runner tries it again.
 

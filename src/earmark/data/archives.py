@@ -22,6 +22,7 @@ from earmark.cache import cache_folder
 from earmark.data.files import (
     IN_MEMORY_BYTES,
     FileVersion,
+    MissingFileError,
     inside_name,
     replacing,
     spellings,
@@ -60,7 +61,7 @@ def read_member(archive: Path, member: str, *, as_path: bool = False) -> bytes |
             with _reporting_damage():
                 return opened.read(name, as_path)
     example = f"; its files have names like {min(opened.members)}" if opened.members else ""
-    raise ItemError(f"the archive has no such member{example}")
+    raise MissingFileError(f"the archive has no such member{example}")
 
 
 class _Zip:

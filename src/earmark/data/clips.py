@@ -9,6 +9,7 @@ from earmark.data.downloads import downloaded_file, prefetch
 from earmark.data.files import (
     IN_MEMORY_BYTES,
     FileVersion,
+    MissingFileError,
     as_stored,
     inside_name,
     stopping_if_disk_is_full,
@@ -28,7 +29,9 @@ def read_clip(clip: Clip) -> bytes | Path:
         with stopping_if_disk_is_full():
             return _read(clip, downloaded_file(clip) or _local_file(clip))
     except (FileNotFoundError, NotADirectoryError) as error:
-        raise ItemError("no such file. Check the path, or that the copy of the data is whole") from error
+        raise MissingFileError(
+            "no such file. Check the path, or that the copy of the data is whole"
+        ) from error
     except OSError as error:
         raise ItemError(f"the file cannot be read ({error.strerror or error})") from error
 

@@ -6,7 +6,7 @@ import io
 import struct
 from typing import TYPE_CHECKING, Literal
 
-from earmark.errors import ItemError
+from earmark.errors import EmptyMediaError, ItemError
 from earmark.media import limits
 from earmark.media.blocks import to_float
 from earmark.media.readers import open_reader
@@ -52,7 +52,7 @@ def decode_audio(
             blocks.append(resampler.resample_chunk(blocks[0], last=True))
     samples = np.concatenate(blocks)
     if len(samples) == 0:
-        raise ItemError(f"there are no samples {span}; check the file, and the start and end")
+        raise EmptyMediaError(f"there are no samples {span}; check the file, and the start and end")
     return Audio(samples, rate_hz)
 
 

@@ -8,7 +8,7 @@ import io
 import struct
 from typing import BinaryIO, NamedTuple
 
-from earmark.errors import ItemError
+from earmark.errors import EmptyMediaError, ItemError
 from earmark.media import limits
 from earmark.media.source import Source, damaged, no_samples, open_source
 
@@ -40,7 +40,7 @@ def read_header(source: Source) -> Header:
     with open_source(source) as file:
         size = file.seek(0, io.SEEK_END)
         if size == 0:
-            raise ItemError("the file is empty; copy or download it again")
+            raise EmptyMediaError("the file is empty; copy or download it again")
         try:
             return _identify(file, size)
         except (struct.error, IndexError) as error:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from earmark.errors import ItemError
+from earmark.errors import EmptyMediaError, ItemError
 
 Source = bytes | Path
 
@@ -38,4 +38,4 @@ def damaged(detail: str) -> ItemError:
 
 
 def no_samples() -> ItemError:
-    return ItemError("the file holds no samples; record or export it again")
+    return EmptyMediaError("the file holds no samples; record or export it again")

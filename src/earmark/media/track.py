@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
-from earmark.errors import ItemError
+from earmark.errors import EmptyMediaError, ItemError
 from earmark.media import limits
 from earmark.media.blocks import BLOCK_VALUES, Reader, downmix, to_float
 from earmark.media.container import (
@@ -51,7 +51,9 @@ def open_track(source: Source, span: Span, *, seekable: bool) -> Iterator[Reader
 def _require_sound(container: InputContainer) -> AudioStream:
     stream = sound_stream(container)
     if stream is None:
-        raise ItemError("the file has no sound track; use one with sound, or ask for its pictures alone")
+        raise EmptyMediaError(
+            "the file has no sound track; use one with sound, or ask for its pictures alone"
+        )
     if stream.codec_context is None:
         raise ItemError("the sound is in a codec that FFmpeg cannot decode; convert it to WAV or FLAC")
     return stream
