@@ -46,7 +46,7 @@ class _WebFile:
 
 
 # Why a file could not be prefetched, until it is next prefetched. One archive may hold thousands of clips.
-_failures: dict[_HubFile | _WebFile, str] = {}
+_failures: dict[_HubFile | _WebFile, tuple[type[ItemError], str]] = {}
 
 
 def downloaded_file(clip: Clip) -> Path | None:
@@ -55,16 +55,12 @@ def downloaded_file(clip: Clip) -> Path | None:
     if file is None:
         return None
     if (failure := _failures.get(file)) and not file.is_cached():
-        raise ItemError(failure)
+        kind, message = failure
+        raise kind(message)
     return file.download()
 
 
 def needs_download(clip: Clip) -> bool:
-    file = _remote_file(clip)
-    return file is not None and not file.is_cached()
-
-
-def awaits_download(clip: Clip) -> bool:
     file = _remote_file(clip)
     return file is not None and not file.is_cached()
 
@@ -95,7 +91,7 @@ def _fetch(file: _HubFile | _WebFile) -> ItemError | None:
     try:
         file.download()
     except ItemError as error:
-        _failures[file] = str(error)
+        _failures[file] = type(error), str(error)
         if isinstance(file, _HubFile) and not isinstance(error, MissingFileError):
             return error
     return None

@@ -12,9 +12,10 @@ _ABRIDGED = {"missing", "too_long"}
 def lines_of(check: Check) -> Iterator[str]:
     size_mb = None if check.download_bytes is None else check.download_bytes / 1e6
     requests = ", ".join(f"{count:,} to {stage}" for stage, count in check.requests.items())
-    yield f"{check.benchmark}: {check.items:,} items, {len(check.faults):,} faults"
+    yield f"{check.benchmark}: {len(check.faults) or 'no'} fault{'' if len(check.faults) == 1 else 's'}"
+    yield f"  Items     {check.items:,}"
     yield f"  Audio     {_amount(check.audio_hours, '{:,.3f} hours')}"
-    yield f"  Download  {_amount(size_mb, 'about {:,.1f} MB')}"
+    yield f"  Download  {'nothing' if size_mb == 0 else _amount(size_mb, 'about {:,.1f} MB')}"
     yield f"  Requests  {requests or 'unknown without a --model that fits'}"
     yield f"  Cost      {_amount(check.cost, 'about {:,.4f}')}"
     if check.unchecked_clips:

@@ -1,7 +1,8 @@
 """Put the parts of each row together as an item."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from numbers import Number
@@ -15,10 +16,10 @@ from earmark.benchmarks.own_table.ids import derived_ids, stated_ids
 from earmark.benchmarks.own_table.languages import language_code
 from earmark.benchmarks.own_table.layout import Kind, Layout, find_layout, find_roles, tag_columns
 from earmark.benchmarks.own_table.notes import and_others, spelling_notes
-from earmark.benchmarks.own_table.rows import RowFaultsError, read_each, text_in
+from earmark.benchmarks.own_table.rows import Refused, RowFaultsError, read_each, text_in
 from earmark.data.tables import Row, Table, read_table
 from earmark.errors import InputError
-from earmark.types import Item
+from earmark.types import Clip, Item
 
 _SCALARS = (str, Number, date)
 
@@ -46,12 +47,12 @@ class Recordings:
 def read_own_table(
     source: Path | str | Sequence[Mapping[str, Any]],
     columns: Mapping[str, str] = MappingProxyType({}),
-    faults: list[str] | None = None,
+    refused: Refused | None = None,
 ) -> OwnTable:
     """Read a file, or rows in memory, without opening any media.
 
     `columns` maps a role to the column that plays it; an empty name switches the role off.
-    Given `faults`, rows that cannot be read are named there and left out.
+    Given `refused`, rows that cannot be read are named there and left out.
     """
     table = read_table(Path(source)) if isinstance(source, str | Path) else _in_memory(source)
     rows = table.rows
@@ -63,12 +64,23 @@ def read_own_table(
             return _read_rows(table, rows, layout)
         except RowFaultsError as error:
             others = error.other_rows(rows)
-            if faults is None or len(others) == len(rows):
+            if refused is None or len(others) == len(rows):
                 raise
-            faults.extend(error.faults)
+            refused.faults += error.faults
+            refused.clips += _clips_left_out(table, rows, others, layout)
             if not others:
                 return OwnTable(layout.kind, (), layout.reading, ())
             rows = others
+
+
+def _clips_left_out(
+    table: Table, rows: Sequence[Row], kept: Sequence[Row], layout: Layout
+) -> Iterator[tuple[str, Clip]]:
+    places = {row.place for row in kept}
+    for row in (row for row in rows if row.place not in places):
+        with suppress(RowFaultsError):
+            (named,), _ = read_clips([row], layout.roles, table.path.absolute().parent)
+            yield row.place, named.clip
 
 
 def _read_rows(table: Table, rows: Sequence[Row], layout: Layout) -> OwnTable:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from earmark.data.tables import Row, cell_text
 from earmark.errors import InputError
+from earmark.types import Clip
 
 _MOST_FAULTS_SHOWN = 10
 
@@ -47,6 +49,15 @@ class RowFaultsError(InputError):
         # A file's name may hold a colon too.
         places = {fault[: colon.start()] for fault in self.faults for colon in re.finditer(": ", fault)}
         return [row for row in rows if row.place not in places]
+
+
+@dataclass
+class Refused:
+    """The rows that a reader left out."""
+
+    faults: list[str] = field(default_factory=list)
+    clips: list[tuple[str, Clip]] = field(default_factory=list)
+    """The place and the clip of each whose media could be named."""
 
 
 def raise_faults(faults: Sequence[str]) -> None:

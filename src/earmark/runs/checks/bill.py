@@ -7,6 +7,7 @@ from multiprocessing.pool import ThreadPool
 from earmark.data.downloads import AT_ONCE
 from earmark.errors import EarmarkError
 from earmark.models.system import System
+from earmark.runs.checks.clips import Survey
 from earmark.runs.costs import is_billed
 from earmark.runs.plan import Plan
 from earmark.scoring.rules import Answer
@@ -39,15 +40,20 @@ class Charge:
         return prices.cost({**tokens_in, "output_tokens": self.text_out})
 
 
-def charges_of(plan: Plan, audio_s: float) -> Iterator[Charge]:
-    audio, words = audio_s * _AUDIO_TOKENS_A_SECOND, audio_s * _WORD_TOKENS_A_SECOND
+def charges_of(plan: Plan, survey: Survey) -> Iterator[Charge]:
     text = sum(len(part) for job in plan.jobs for part in job.parts if isinstance(part, str))
     prompts, count = text / _CHARACTERS_A_TOKEN, len(plan.jobs)
+    sounds = [clip for job in plan.jobs for clip in job.clips if clip.kind != "silent_video"]
+    sent_s = survey.total_s(sounds) or 0
     if transcriber := plan.system.transcriber:
-        heard = sum(clip.kind != "silent_video" for job in plan.jobs for clip in job.clips)
-        yield Charge("transcribe", transcriber, heard, 0, audio, words)
-        prompts, audio = prompts + words, 0
-    yield Charge("answer", plan.system, count, prompts, audio, count * _REPLY_TOKENS)
+        distinct = set(sounds)  # several questions on one clip share its transcript
+        heard_s = survey.total_s(distinct) or 0
+        audio, words = heard_s * _AUDIO_TOKENS_A_SECOND, heard_s * _WORD_TOKENS_A_SECOND
+        yield Charge("transcribe", transcriber, len(distinct), 0, audio, words)
+        prompts, sent_s = prompts + sent_s * _WORD_TOKENS_A_SECOND, 0
+    yield Charge(
+        "answer", plan.system, count, prompts, sent_s * _AUDIO_TOKENS_A_SECOND, count * _REPLY_TOKENS
+    )
     unreadable_reply = "?" * _REPLY_TOKENS * _CHARACTERS_A_TOKEN
     for reviewer in plan.reviewers:
         review = reviewer.review
@@ -60,11 +66,10 @@ def charges_of(plan: Plan, audio_s: float) -> Iterator[Charge]:
         yield Charge(review.stage, reviewer.system, len(lengths), tokens, 0, len(lengths) * _REPLY_TOKENS)
 
 
-def total_cost(charges: Collection[Charge]) -> float | None:
-    """Unknown if a service has no prices; a local model without them is free."""
-    costs = [charge.cost for charge in charges if charge.cost is not None]
-    unpriced = any(charge.cost is None and is_billed(charge.system.model_spec) for charge in charges)
-    return sum(costs) if costs and not unpriced else None
+def lacking_prices(charges: Collection[Charge]) -> list[str]:
+    """The services that have no prices. A local model without them is free."""
+    specs = (charge.system.model_spec for charge in charges if charge.cost is None)
+    return list(dict.fromkeys(filter(is_billed, specs)))
 
 
 def download_bytes(clips: Collection[Clip]) -> int | None:

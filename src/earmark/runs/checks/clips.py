@@ -1,46 +1,98 @@
-"""What decoding a clip shows."""
+"""What decoding the clips shows."""
 
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 
-from earmark.data.clips import read_clip
-from earmark.errors import ItemError
+from earmark.data.clips import prefetch, read_clip, storage_order
+from earmark.data.downloads import needs_download
+from earmark.data.files import MissingFileError
+from earmark.errors import EmptyMediaError, ItemError
 from earmark.media.audio import decode_audio
 from earmark.media.video import check_plays, probe_video
+from earmark.runs.checks.faults import Fault, FaultKind
+from earmark.runs.runner import Progress
 from earmark.types import Audio, Clip
 
 _SILENT_PEAK = 1e-4
 _FULL_SCALE = 0.99
 # Loud recordings touch full scale now and then.
 _MOST_FLAT_SHARE = 0.01
-_KINDS = {"no such file": "missing", "is empty": "empty", "no samples": "empty"}
 
 
 @dataclass(frozen=True, slots=True)
-class Heard:
-    duration_s: float = 0.0
-    fault: tuple[str, str] | None = None
-    """Its kind, and what was found."""
+class _Heard:
+    duration_s: float | None
+    """Of its sound; None if that could not be read."""
+    fault: tuple[FaultKind, str] | None = None
 
 
-def listen_to(clip: Clip) -> Heard:
+@dataclass(frozen=True)
+class Survey:
+    heard: Mapping[Clip, _Heard]
+    remote: Collection[Clip]
+    """The clips that were left unchecked."""
+
+    def faults(self, uses: Sequence[tuple[str, Clip]], limit_s: float | None) -> Iterator[Fault]:
+        for item, clip in uses:
+            heard = self.heard.get(clip, _Heard(None))
+            if heard.fault:
+                yield Fault(heard.fault[0], item, f"{clip}: {heard.fault[1]}")
+            if limit_s and heard.duration_s and heard.duration_s > limit_s:
+                lengths = f"lasts {heard.duration_s:.1f} s; the model hears {limit_s:g} s"
+                yield Fault("too_long", item, f"{clip} {lengths}")
+
+    def measured_s(self, clip: Clip) -> float | None:
+        return 0.0 if clip.kind == "silent_video" else self.heard.get(clip, _Heard(None)).duration_s
+
+    def total_s(self, clips: Collection[Clip]) -> float | None:
+        """Their sound's length, with the mean standing in for each that was not measured."""
+        lengths_s = [length_s for clip in clips if (length_s := self.measured_s(clip)) is not None]
+        if not (unmeasured := len(clips) - len(lengths_s)):
+            return sum(lengths_s)
+        return None if self._mean_s is None else sum(lengths_s) + unmeasured * self._mean_s
+
+    @cached_property
+    def _mean_s(self) -> float | None:
+        lengths_s = [heard.duration_s for heard in self.heard.values() if heard.duration_s]
+        return fmean(lengths_s) if lengths_s else None
+
+
+def survey_clips(clips: Collection[Clip], progress: Progress, *, download: bool) -> Survey:
+    if download:
+        prefetch(clips, lambda done, total: progress("Downloading", done, total))
+    remote = set() if download else set(filter(needs_download, clips))
+    at_hand = sorted((clip for clip in clips if clip not in remote), key=storage_order)
+    heard = {}
+    for done, clip in enumerate(at_hand, 1):
+        heard[clip] = _listen_to(clip)
+        progress("Decoding", done, len(at_hand))
+    return Survey(heard, remote)
+
+
+def _listen_to(clip: Clip) -> _Heard:
     try:
         source = read_clip(clip)
         if clip.kind != "audio":
             check_plays(source)
             if clip.kind == "silent_video":
-                return Heard()
+                return _Heard(0.0)
             if not probe_video(source).has_sound:
-                return Heard(fault=("silent", "the video has no sound track"))
+                return _Heard(0.0, ("silent", "the video has no sound track"))
         audio = decode_audio(source, None, clip.start_s, clip.end_s)
+    except MissingFileError as error:
+        return _Heard(None, ("missing", str(error)))
+    except EmptyMediaError as error:
+        return _Heard(None, ("empty", str(error)))
     except ItemError as error:
-        kind = next((kind for words, kind in _KINDS.items() if words in str(error)), "damaged")
-        return Heard(fault=(kind, str(error)))
-    return Heard(audio.duration_s, _level_fault(audio))
+        return _Heard(None, ("damaged", str(error)))
+    return _Heard(audio.duration_s, _level_fault(audio))
 
 
-def _level_fault(audio: Audio) -> tuple[str, str] | None:
+def _level_fault(audio: Audio) -> tuple[FaultKind, str] | None:
     if np.ptp(audio.samples) < 2 * _SILENT_PEAK:
         return "silent", "no sample is above -80 dBFS"
     flat = (np.abs(audio.samples[1:]) >= _FULL_SCALE) & (np.diff(audio.samples) == 0)

@@ -3,19 +3,24 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
+from earmark.runs.checks.faults import Fault, FaultKind
 from earmark.types import Item
 
 # Strict, since every position is tested: a fair table is then seldom accused.
 _SKEW_Z = 3.5
+# The table reader's wording, which a test holds in place.
+_ROW_FAULTS: dict[str, FaultKind] = {
+    '" is also that of ': "duplicate_id",
+    '" is not one of the choices (': "answer_not_a_choice",
+}
 
 
-@dataclass(frozen=True, slots=True)
-class Fault:
-    kind: str
-    item: str | None
-    detail: str
+def row_fault(message: str) -> Fault:
+    for words, kind in _ROW_FAULTS.items():
+        if words in message:
+            return Fault(kind, None, message)
+    return Fault("bad_row", None, message)
 
 
 def question_faults(items: Sequence[Item]) -> Iterator[Fault]:
