@@ -1,50 +1,118 @@
-import json
-import re
+"""Speech, resuming and the set's folder."""
 
+import shutil
+import struct
+
+import pytest
+import soundfile
+
+from earmark.cache import cache_folder
 from tests.support.cli import earmark_cli
-from tests.support.openai_server import Http, OpenAIServer
+from tests.support.openai_server import Http, error
 from tests.support.served import noise
+from tests.support.studio import Studio, provenance
 from tests.support.tables import read_rows
 
 
-class Studio(OpenAIServer):
-    spoken = 0
-
-    def answer(self, method, path, headers, body):
-        if path != "/v1/audio/speech":
-            return super().answer(method, path, headers, body)
-        self.spoken += 1
-        return Http(body=noise().data)
-
-
-def write_or_validate(call):
-    if call.model == "validator":
-        picked = re.search(r"Not (\w+)|Maybe (\w+)", call.text)[2]
-        return picked if "hasty" not in call.text else "I have no idea."
-    name, picked, distractor = re.search(r'as (\w+);.*?is "(\w+)".*?"(\w+)"', call.text).groups()
-    mood = "hasty" if call.text.endswith(".0)") else "sure"
-    return f"1: Maybe {picked}, {name}, or {distractor}?\n2: The first, I am {mood}."
-
-
-def test_rejected_drafts_are_counted_and_rewritten_and_a_rerun_sends_nothing(here):
-    with Studio(write_or_validate) as server:
-        models = [f"--{job}=openai:{job}@{server.url}" for job in ("writer", "validator", "speech")]
-        command = ("synth", "conversations", "--to", "set", "--count", 3, *models)
-        assert earmark_cli(*command).status == 0
-        spoken = server.spoken
-        assert earmark_cli(*command).status == 0
-    assert (len(server.requests), server.spoken) == (3 * 2 * 2, spoken)
-    provenance = json.loads((here / "set/provenance.json").read_text())
-    assert provenance["rejections"]["validator_disagreed"] == 3
+def test_a_set_is_marked_as_synthetic_and_runs(here):
+    with Studio() as studio:
+        assert studio.synth("conversations", 4).status == 0
+    made = provenance(here / "set")
+    assert (made["synthetic"], made["validation"]) == (True, "right by construction")
+    assert sorted(studio.spoken) == sorted(
+        {(*turn,) for turns in made["transcripts"].values() for turn in turns}
+    )
+    # Five turns, each of 0.1 s between pauses of 0.2 s.
+    assert soundfile.info(here / "set/audio/c0000.wav").duration == 2.5
     ran = earmark_cli("run", "set/items.jsonl", "--model", "baseline:first", "--json")
-    assert ran.result["counts"]["scored"] == 3
+    assert ran.result["counts"]["scored"] == 4
 
 
-def test_roles_share_an_option_order_and_another_set_is_not_overwritten(here):
-    with Studio() as server:
-        command = ("synth", "roles", "--to", "set", "--count", 1, "--speech", f"openai:tts@{server.url}")
-        assert earmark_cli(*command).status == 0
-        assert earmark_cli(*command, "--seed", 1).status == 2
-    first, second = read_rows(here / "set/items.jsonl")
-    assert first["choices"] == second["choices"]
-    assert first["voice"] != second["voice"]
+@pytest.mark.parametrize(
+    ("failure", "said"),
+    [
+        (error(402, "Out of credit"), "Out of credit"),
+        (error(500, "Overheated"), "Overheated"),
+        (error(400, "Unknown voice"), "Unknown voice"),
+        (Http(body={"queued": True}), "Speech failed"),
+        (Http(body=b""), "empty"),
+    ],
+)
+def test_failed_speech_stops_with_no_table_and_the_same_command_speaks_only_the_rest(here, failure, said):
+    with Studio(speak=lambda asked: asked["voice"] == "onyx" and failure) as studio:
+        stopped = studio.synth("roles", 1)
+        assert (stopped.status, (here / "set/items.jsonl").exists()) == (1, False)
+        assert said in stopped.stderr
+        studio.speak = lambda asked: None
+        assert studio.synth("roles", 1).status == 0
+    assert sorted(voice for voice, _ in studio.spoken) == ["nova", "onyx"]
+
+
+def test_a_wrong_voice_or_speech_model_can_be_mended_in_the_same_folder(here):
+    with Studio(speak=lambda asked: asked["voice"] == "typo" and error(400)) as studio:
+        assert studio.synth("roles", 1, "--voice=nova", "--voice=typo").status == 1
+        assert studio.synth("roles", 1, speech="another").status == 0
+    assert sorted(voice for voice, _ in studio.spoken) == ["nova", "nova", "onyx"]
+
+
+def test_streamed_speech_whose_header_gives_no_length_is_taken(here):
+    wav, unknown = noise().data, struct.pack("<I", 2**32 - 1)
+    streamed = wav[:4] + unknown + wav[8:40] + unknown + wav[44:]
+    with Studio(speak=lambda asked: Http(body=streamed)) as studio:
+        assert studio.synth("roles", 1).status == 0
+    assert soundfile.info(here / "set/audio/r0000-0.wav").duration == 0.5
+
+
+def test_a_rerun_makes_only_what_is_gone_and_keeps_corrections(here):
+    with Studio() as studio:
+        studio.synth("roles", 1)
+        (here / "set/items.jsonl").write_text("corrected")
+        (here / "set/audio/r0000-1.wav").unlink()
+        shutil.rmtree(cache_folder("media"))
+        assert studio.synth("roles", 1).status == 0
+    assert sorted(voice for voice, _ in studio.spoken) == ["nova", "onyx", "onyx"]
+    assert (here / "set/items.jsonl").read_text() == "corrected"
+
+
+@pytest.mark.parametrize("to", ["set", "mine", "mine/items.jsonl"])
+def test_another_set_a_folder_in_use_and_a_file_are_left_alone(here, to):
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in here.rglob("*")}
+
+    (here / "mine").mkdir()
+    (here / "mine/items.jsonl").write_text("precious")
+    with Studio() as studio:
+        studio.synth("roles", 1)
+        before = contents()
+        assert studio.synth("roles", 1, "--seed", 1, to=to).status == 2
+    assert contents() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["songs", 1], "conversations or roles"),
+        (["roles", 0], "--count"),
+        (["roles", 21], "add --writer"),
+        (["roles", 1, "--voice=nova"], "two or more"),
+        (["roles", 1, "--voice=nova", "--voice=nova"], "all different"),
+        (["roles", 1, "--writer=baseline:first"], "--validator"),
+        (["roles", 1, "--speech=espeak"], "--speech takes"),
+    ],
+)
+def test_bad_arguments_are_refused_before_anything_is_made(here, arguments, said):
+    with Studio() as studio:
+        outcome = studio.synth(*arguments)
+    assert (outcome.status, studio.spoken, (here / "set").exists()) == (2, [], False)
+    assert said in outcome.stderr
+
+
+@pytest.mark.weights
+def test_piper_speaks_in_different_voices_and_the_set_passes_its_check(here):
+    pytest.importorskip("piper")
+    voices = ("--voice=en_US-ljspeech-medium", "--voice=en_US-john-medium")
+    assert earmark_cli("synth", "roles", "--to", "set", "--count", 1, *voices).status == 0
+    first, second = (here / "set" / row["audio"] for row in read_rows(here / "set/items.jsonl"))
+    assert first.read_bytes() != second.read_bytes()
+    assert 1.5 < soundfile.info(first).duration < 8
+    assert earmark_cli("check", "set/items.jsonl").status == 0

@@ -1,3 +1,4 @@
+import json
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +7,7 @@ import typer
 
 import earmark
 from earmark.cli import common
-from earmark.cli.output import keeping_stdout_clean, reporting_errors
+from earmark.cli.output import keeping_stdout_clean, reporting_errors, warn
 
 
 def synth(
@@ -31,5 +32,8 @@ def synth(
             count=count, writer=writer, validator=validator, speech=speech, voices=voice, seed=seed
         )
         table = earmark.synthesise(kind, to, **options)
-    print(f"Made a synthetic set; {to / 'provenance.json'} counts its items and rejections. Next:")
+    provenance = json.loads((to / "provenance.json").read_bytes())
+    if dropped := provenance.get("dropped"):
+        warn(f"Dropped {dropped:,} of the {kind}, whose every draft was rejected. See provenance.json.")
+    print(f"Synthetic items in {to}: {provenance['items']:,}, {provenance['validation']}. Next:")
     print(f"  earmark run {shlex.quote(str(table))} --model SPEC")

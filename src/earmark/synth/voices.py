@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,14 @@ from earmark.extras import require
 from earmark.media.audio import decode_audio, encode_audio
 from earmark.models.hosted.connection import Connection
 from earmark.models.hosted.endpoint import read_endpoint
-from earmark.models.openai import _OPENAI
+from earmark.models.openai import OPENAI
 from earmark.models.system import System
 from earmark.runs.products import Product
 from earmark.runs.workers import Worker
 from earmark.spec import Spec, parse_spec
 from earmark.types import Accepts, Audio, Reply, Request
 
+_OPENAI_VOICES = ("nova", "onyx")
 _PIPER_VOICES = ("en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high")
 _PIPER_NAME = re.compile(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)")
 
@@ -28,13 +30,15 @@ def open_speech(text: str, voices: Sequence[str]) -> tuple[System, list[str]]:
         require("synth", "piper", needed_for="Speech from Piper")
         names = list(voices or _PIPER_VOICES)
         return _Piper(names).as_system(text), names
-    spec = parse_spec(text)
-    if spec.scheme != "openai":
+    if not text.startswith("openai:"):
         raise InputError("--speech takes piper, or openai:NAME[@URL].")
-    model = _SpeechEndpoint(spec)
+    spec = parse_spec(text)
+    model, retries = _SpeechEndpoint(spec), spec.integer("retries", minimum=0)
     spec.reject_unread()
     system = System(label=str(spec), spec=str(spec), model=model, accepts=model.accepts)
-    return system, list(voices or ("nova", "onyx"))
+    if retries is not None:
+        system = replace(system, retries=retries)
+    return system, list(voices or _OPENAI_VOICES)
 
 
 class _Piper(Worker):
@@ -72,7 +76,7 @@ class _SpeechEndpoint:
     accepts = Accepts(audio=False)
 
     def __init__(self, spec: Spec) -> None:
-        endpoint = read_endpoint(spec, _OPENAI)
+        endpoint = read_endpoint(spec, OPENAI)
         self._name, self._url = spec.name, f"{endpoint.url}/audio/speech"
         self._connection = Connection(endpoint, "Authorization", "Bearer ")
         self.identity = {"speech": spec.name, **endpoint.identity}

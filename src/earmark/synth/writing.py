@@ -1,9 +1,9 @@
 """Text from one model, kept only if a second model gets the intended answer from it."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from earmark.benchmarks.prompts import lettered
 from earmark.benchmarks.reviews import DATA_ONLY, as_data
@@ -14,52 +14,13 @@ from earmark.runs.jobs import Job
 from earmark.runs.runner import Runner
 from earmark.scoring.accuracy import without_reasoning
 from earmark.scoring.choices import extract_choice
-from earmark.synth.templates import Premise, Script, role_scripts, roles_of
+from earmark.synth.briefs import ConversationBrief, RoleBrief
+from earmark.synth.script import Script
 from earmark.types import Decoding, Request
 
 _ATTEMPTS = 3
-_TURN = re.compile(r"^\W*([1-3])\W*: *(\S.*)$", re.MULTILINE)
 
-
-@dataclass(frozen=True, slots=True)
-class ConversationBrief:
-    premise: Premise
-
-    @property
-    def prompt(self) -> str:
-        premise = self.premise
-        return (
-            f"Write a natural spoken conversation of 5 to 10 turns among {len(premise.voices)} people. "
-            f"Speaker 2 is addressed as {premise.name}; name nobody else. A listener must work out "
-            f'that the {premise.topic} that {premise.name} chose is "{premise.picked}", though none says so '
-            f'outright. "{premise.distractor}" must come up too. Write one turn to a line, as "1: words".'
-        )
-
-    def read(self, text: str) -> list[Script]:
-        premise = self.premise
-        turns = [(int(speaker) - 1, words.strip()) for speaker, words in _TURN.findall(text)]
-        speakers = {speaker for speaker, _ in turns}
-        mentions = all(
-            word.lower() in text.lower() for word in (premise.name, premise.picked, premise.distractor)
-        )
-        usable = mentions and len(speakers) > 1 and max(speakers) < len(premise.voices)
-        return [premise.script(turns)] if usable else []
-
-
-@dataclass(frozen=True, slots=True)
-class RoleBrief:
-    number: int
-    seed: int
-    voices: list[str]
-
-    @property
-    def prompt(self) -> str:
-        first, second = roles_of(self.number)
-        return f"Write one plain sentence, and nothing else, that a {first} and a {second} might equally say."
-
-    def read(self, text: str) -> list[Script]:
-        usable = len(text.splitlines()) == 1
-        return role_scripts(self.number, text, self.seed, self.voices) if usable else []
+Brief = ConversationBrief | RoleBrief
 
 
 @dataclass
@@ -69,28 +30,37 @@ class Authors:
     validator: System
     seed: int
     rejections: Counter[str] = field(default_factory=Counter)
+    dropped: int = 0
+    """How many briefs had every draft rejected."""
 
-    def write(self, briefs: Sequence[ConversationBrief | RoleBrief]) -> list[Script]:
-        waiting, kept = dict(enumerate(briefs)), list[Script]()
+    def write(self, briefs: Sequence[Brief]) -> list[Script]:
+        waiting, kept = dict(enumerate(briefs)), dict[object, list[Script]]()
         for attempt in range(_ATTEMPTS):
-            # The label keeps equal briefs, and retries, from sharing a stored reply.
-            prompts = {
-                n: f"{brief.prompt}\n(Draft {self.seed}.{n}.{attempt})" for n, brief in waiting.items()
-            }
-            texts = self._ask("Writing", f"write/{attempt}", self.writer, prompts, 0.8)
-            drafts = {n: scripts for n, text in texts.items() if (scripts := waiting[n].read(text))}
-            self.rejections["malformed"] += len(texts) - len(drafts)
+            drafts = self._draft(waiting, attempt)
             quizzes = {n: _quiz(scripts[0]) for n, scripts in drafts.items()}
-            for n, verdict in self._ask(
-                "Validating", f"validate/{attempt}", self.validator, quizzes, 0
-            ).items():
+            verdicts = self._ask("Validating", f"validate/{attempt}", self.validator, quizzes, 0)
+            for n, verdict in verdicts.items():
                 script = drafts[n][0]
-                if extract_choice(verdict, script.choices) == script.choices.index(script.answer):
-                    kept += drafts[n]
-                    del waiting[n]
-                else:
+                if extract_choice(verdict, script.choices) != script.choices.index(script.answer):
                     self.rejections["validator_disagreed"] += 1
-        return sorted(kept, key=lambda script: script.id)
+                elif script.turns in kept:
+                    self.rejections["repeated"] += 1
+                else:
+                    kept[script.turns] = drafts[n]
+                    del waiting[n]
+        if not kept:
+            reasons = ", ".join(f"{reason}: {count}" for reason, count in self.rejections.items())
+            raise StoppedError(f"Every draft was rejected ({reasons}). Try other models.")
+        self.dropped = len(waiting)
+        return sorted(chain.from_iterable(kept.values()), key=lambda script: script.id)
+
+    def _draft(self, briefs: Mapping[int, Brief], attempt: int) -> dict[int, list[Script]]:
+        # The label keeps equal briefs, and retries, from sharing a stored reply.
+        prompts = {n: f"{brief.prompt}\n(Draft {self.seed}.{n}.{attempt})" for n, brief in briefs.items()}
+        texts = self._ask("Writing", f"write/{attempt}", self.writer, prompts, 0.8)
+        drafts = {n: scripts for n, text in texts.items() if (scripts := briefs[n].read(text))}
+        self.rejections += Counter(off_brief=len(texts) - len(drafts))
+        return drafts
 
     def _ask(
         self, activity: str, stage: str, system: System, prompts: Mapping[int, str], temperature: float
@@ -110,8 +80,9 @@ class Authors:
 
 
 def _quiz(script: Script) -> str:
-    """Speakers go unnamed, as they do for a listener."""
-    transcript = "\n".join(f"Voice {voice + 1}: {words}" for voice, words in script.turns)
+    """What a listener has: voices without names, and any name that is said aloud."""
+    voices = list(dict.fromkeys(voice for voice, _ in script.turns))
+    transcript = "\n".join(f"Voice {voices.index(voice) + 1}: {words}" for voice, words in script.turns)
     return (
         f"Answer from this transcript alone. {DATA_ONLY}\n{as_data(transcript)}\n"
         f"{script.question}\n{lettered(script.choices)}\nWrite only the letter."

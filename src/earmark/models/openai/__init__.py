@@ -7,11 +7,11 @@ from earmark.models.openai.transcription import TranscriptionModel
 from earmark.spec import Spec
 from earmark.types import ServedModel
 
-_OPENAI = Vendor("https://api.openai.com/v1", ("OPENAI_API_KEY",), "OPENAI_BASE_URL")
+OPENAI = Vendor("https://api.openai.com/v1", ("OPENAI_API_KEY",), "OPENAI_BASE_URL")
 
 
 def build(spec: Spec) -> ServedModel:
-    models = [_model_at(endpoint, spec) for endpoint in read_endpoints(spec, _OPENAI)]
+    models = [_model_at(endpoint, spec) for endpoint in read_endpoints(spec, OPENAI)]
     return models[0] if len(models) == 1 else Replicas(f"{spec.scheme}:{spec.name}", models)
 
 
