@@ -95,11 +95,11 @@ def test_a_letter_must_exist_and_agree_with_its_text(answer):
 
 def test_answers_outside_the_choices_are_reported_ten_at_a_time(tmp_path):
     path = tmp_path / "questions.csv"
-    path.write_text("audio,question,choices,answer\n" + "a.wav,?,rain|wind,thunder\n" * 12)
+    path.write_text("audio,question,choices,answer\n" + "a.wav,?,rain|wind,fog\n" * 12)
     with pytest.raises(InputError) as raised:
         read_own_table(path)
     lines = str(raised.value).splitlines()
-    assert lines[0] == 'questions.csv, row 2: answer "thunder" is not one of the choices (rain, wind)'
+    assert lines[0] == 'questions.csv, row 2: answer "fog" is not one of the choices (rain, wind)'
     assert lines[10:] == ["... and 2 more"]
 
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import soxr
 from numpy.typing import NDArray
 
 from earmark.errors import ItemError
+from earmark.media.resampling import resample
 from earmark.types import Audio, CodecTraits, Reconstruction, Tokens
 
 
@@ -36,9 +36,7 @@ class BaseCodec:
 
 def samples_at(audio: Audio, rate_hz: int) -> NDArray[np.float32]:
     """The clip's samples at a codec's rate; there is at least one."""
-    samples = audio.samples
-    if audio.rate_hz != rate_hz:
-        samples = soxr.resample(samples, audio.rate_hz, rate_hz)
+    samples = resample(audio, rate_hz).samples
     if len(samples) == 0:
         raise ItemError("the clip has no samples; check the file, and the start and end")
     return np.ascontiguousarray(samples, np.float32)

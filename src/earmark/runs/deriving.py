@@ -8,13 +8,14 @@ import numpy as np
 
 from earmark.digest import digest_bytes, seed_from
 from earmark.media.audio import encode_audio
+from earmark.media.resampling import resample
 from earmark.media.video import to_mp4
 from earmark.models.system import System
 from earmark.runs.jobs import DERIVE, Job, Variant
 from earmark.runs.products import MediaShelf, Product
 from earmark.runs.runner import Runner
 from earmark.runs.variants import picture_of, sound_of
-from earmark.runs.workers import Worker, at_rate, reconstruct
+from earmark.runs.workers import Worker, reconstruct
 from earmark.types import Accepts, Audio, Clip, Codec, MediaFile, Record, Reply, Request
 
 Effect = Callable[[Audio, float, int], Audio]
@@ -70,7 +71,7 @@ class CodecFilter(_Filter):
         self._codec.unload()
 
     def change(self, audio: Audio, name: str) -> Audio:
-        return at_rate(reconstruct(self._codec, audio, name).audio, audio.rate_hz)
+        return resample(reconstruct(self._codec, audio, name).audio, audio.rate_hz)
 
 
 def derive(runner: Runner, variant: Variant, filter: System) -> list[Job]:

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import soxr
 
 from earmark.errors import EarmarkError, ItemError
+from earmark.media.resampling import resample
 from earmark.models.system import System
 from earmark.types import Accepts, Audio, Codec, Reconstruction, Reply, Request
 
@@ -71,14 +71,8 @@ class InThreads(Worker):
         self.unload()
 
 
-def at_rate(audio: Audio, rate_hz: int | None) -> Audio:
-    if rate_hz is None or rate_hz == audio.rate_hz:
-        return audio
-    return Audio(soxr.resample(audio.samples, audio.rate_hz, rate_hz), rate_hz)
-
-
 def reconstruct(codec: Codec, audio: Audio, name: str = "") -> Reconstruction:
-    made = codec.reconstruct(at_rate(audio, codec.traits.rate_hz), name)
+    made = codec.reconstruct(resample(audio, codec.traits.rate_hz), name)
     if not len(made.audio.samples) or not np.isfinite(made.audio.samples).all():
         raise ItemError("the codec's output is empty or not finite")
     return made

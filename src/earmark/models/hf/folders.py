@@ -1,9 +1,9 @@
 """The content hash of a local checkpoint."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from earmark.atomic import writing_cache_entry
 from earmark.cache import cache_folder
 from earmark.digest import digest, digest_file
 
@@ -27,7 +27,7 @@ def _remembered_digest(file: Path) -> str:
     status = file.stat()
     note = cache_folder("weight-hashes") / digest(str(file.resolve()), status.st_size, status.st_mtime_ns)
     if not note.exists():
-        draft = note.with_suffix(f".{os.getpid()}")
-        draft.write_text(digest_file(file))
-        draft.replace(note)
+        content = digest_file(file)
+        with writing_cache_entry(note) as entry:
+            entry.write(content.encode())
     return note.read_text()

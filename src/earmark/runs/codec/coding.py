@@ -13,8 +13,9 @@ from earmark.codecs.units import NeedsTraining
 from earmark.data.clips import read_clip
 from earmark.errors import ItemError
 from earmark.media.audio import decode_audio, wav_bytes
+from earmark.media.resampling import resample
 from earmark.runs.products import Product
-from earmark.runs.workers import Worker, at_rate, reconstruct
+from earmark.runs.workers import Worker, reconstruct
 from earmark.scoring.signals import match_ids
 from earmark.types import Audio, Clip, Codec, Reply, Request, Tokens
 
@@ -67,7 +68,7 @@ class CodecWorker(Worker):
         self._codec.unload()
 
     def _tokenize(self, audio: Audio) -> Tokens:
-        tokens = self._codec.tokenize(at_rate(audio, self._codec.traits.rate_hz))
+        tokens = self._codec.tokenize(resample(audio, self._codec.traits.rate_hz))
         if not len(tokens.ids):
             raise ItemError("the clip is too short to give any tokens")
         return tokens
@@ -102,7 +103,7 @@ class Embedder(CodecWorker):
     def work(self, request: Request) -> Reply:
         (audio,) = request.audio
         if self._codec.traits.embeddings:
-            vectors = self._codec.embed(at_rate(audio, self._codec.traits.rate_hz))
+            vectors = self._codec.embed(resample(audio, self._codec.traits.rate_hz))
         else:
             vectors = _one_hot(self._tokenize(audio))
         if not len(vectors) or not np.isfinite(vectors).all():
@@ -120,7 +121,7 @@ class StabilityTester(CodecWorker):
         tokens = self._tokenize(original)
         by_length, matches, audio = {len(original.samples): tokens.ids}, [], original
         for _ in range(ROUNDS if self._codec.traits.reconstructs else 0):
-            coded = at_rate(reconstruct(self._codec, audio).audio, original.rate_hz)
+            coded = resample(reconstruct(self._codec, audio).audio, original.rate_hz)
             audio = Audio(coded.samples[: len(original.samples)], original.rate_hz)
             if (length := len(audio.samples)) not in by_length:
                 by_length[length] = self._tokenize(Audio(original.samples[:length], original.rate_hz)).ids

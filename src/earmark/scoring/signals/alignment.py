@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from earmark.media.resampling import resample
 from earmark.scoring.signals.delay import measure_delay
-from earmark.scoring.signals.samples import resample
 from earmark.types import Audio
 
 # A codec may drop its last, unfinished frame.

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from earmark.scoring.signals.samples import Floats, frames, magnitudes, resample
+from earmark.media.resampling import resample
+from earmark.scoring.signals.samples import Floats, frames, magnitudes
 from earmark.types import Audio
 
 LONGEST_DELAY_S = 0.3

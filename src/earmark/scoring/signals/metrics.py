@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from earmark.media.resampling import resample
 from earmark.scoring.signals import distances, perceptual
 from earmark.scoring.signals.alignment import is_finite, overlap, without_delay
 from earmark.scoring.signals.delay import measure_delay
-from earmark.scoring.signals.samples import UndefinedError, resample
+from earmark.scoring.signals.samples import UndefinedError
 from earmark.types import Audio
 
 # PESQ aligns its inputs itself, and STOI compares the envelopes of frames of 26 ms.

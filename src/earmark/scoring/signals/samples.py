@@ -1,7 +1,6 @@
 """What the signal metrics share."""
 
 import numpy as np
-import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
@@ -12,12 +11,6 @@ Floats = NDArray[np.float64]
 
 class UndefinedError(Exception):
     """A metric has no value on this clip. The message says why."""
-
-
-def resample(audio: Audio, rate_hz: int) -> Audio:
-    if audio.rate_hz == rate_hz:
-        return audio
-    return Audio(soxr.resample(audio.samples, audio.rate_hz, rate_hz), rate_hz)
 
 
 def frames(samples: NDArray[np.floating], size: int, hop: int) -> Floats:

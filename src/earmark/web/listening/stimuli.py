@@ -10,9 +10,10 @@ from scipy import signal
 
 from earmark.errors import ItemError
 from earmark.media.audio import encode_audio
+from earmark.media.resampling import resample
 from earmark.scoring.mushra import HIDDEN_REFERENCE, LOW_ANCHOR, MID_ANCHOR
 from earmark.scoring.signals import align
-from earmark.scoring.signals.samples import Floats, resample
+from earmark.scoring.signals.samples import Floats
 from earmark.types import Audio
 
 RATE_HZ = 48_000
