@@ -73,6 +73,8 @@ class SavedReplies:
     """A judge's texts, by item id and then by the name of the question."""
     states: Mapping[str, str] = field(default_factory=dict)
     """By item id, what the file says under `STATE_KEY`."""
+    media: str | None = None
+    """`audio` or `video`, if the file is of a run that sent only that."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +127,8 @@ class Benchmark:
     """The tag that `--limit` samples evenly and `--limit-per-task` counts by."""
     transcription: bool = False
     """Whether the task is only to write down the speech, so that a speech recogniser can take it."""
+    size: int = 0
+    """How many items the published set has, so that a file with fewer is marked as partial."""
     judge: Review | None = None
     subfolder: str | None = None
     """For a member of a suite, its own folder inside the suite's `--data`."""

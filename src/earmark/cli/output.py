@@ -83,13 +83,12 @@ def print_results(results: "Iterable[Run | Skipped]", *, as_json: bool, allow_fa
             continue
         complete &= len(result.failures) <= allow_failed
         folders.append(shlex.quote(str(result.folder)))
-        of_codec = result._stored.manifest.codec is not None
         _print_run(result, as_json)
     if skipped:
         warn(f"Skipped, for the reasons above: {', '.join(entry.benchmark for entry in skipped)}")
     if folders and not as_json:
-        what, name = ("each clip's values", "clips") if of_codec else ("each reply and its mark", "replies")
-        print(f"\nNext, read {what}:\n  earmark export {folders[-1]} --format csv --to {name}.csv")
+        print(f"\nNext, listen to the items or take them to a spreadsheet:\n  earmark view {folders[-1]}")
+        print(f"  earmark export {folders[-1]} --format csv --to {folders[-1]}/items.csv")
     if skipped or not complete:
         raise typer.Exit(Status.INCOMPLETE)
 

@@ -1,26 +1,32 @@
 """Reconstructions made elsewhere, found in a folder by the name of the original clip."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from earmark.codecs.base import BaseCodec
 from earmark.digest import digest
 from earmark.errors import InputError, ItemError
 from earmark.media.audio import decode_audio
+from earmark.media.extensions import AUDIO_EXTENSIONS
 from earmark.spec import Spec
-from earmark.types import Audio, Codec, CodecTraits, Reconstruction
+from earmark.types import Audio, Clip, Codec, CodecTraits, Reconstruction
 
-_AUDIO_EXTENSIONS = {
-    *(".wav", ".wave", ".flac", ".aif", ".aiff", ".au", ".caf", ".sph", ".w64"),
-    *(".mp3", ".m4a", ".mp4", ".aac", ".ogg", ".oga", ".opus", ".spx", ".webm", ".wma", ".amr"),
-}
+_SPAN = "#t="
+
+
+def name_to_look_up(clip: Clip) -> str:
+    """A reconstruction is of the whole recording, so the name says which span of it is wanted."""
+    span = ",".join("" if time_s is None else str(time_s) for time_s in (clip.start_s, clip.end_s))
+    return (clip.member or clip.path) + (_SPAN + span if span != "," else "")
 
 
 def build(spec: Spec) -> Codec:
     folder = Path(spec.target).expanduser().resolve()
     if not spec.target or not folder.is_dir():
         raise InputError(f"{spec}: there is no such folder. Write files:FOLDER.")
-    found = (path for path in folder.rglob("*") if path.suffix.lower() in _AUDIO_EXTENSIONS)
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in AUDIO_EXTENSIONS)
     files = sorted(path.relative_to(folder).as_posix() for path in found if path.is_file())
     if not files:
         raise InputError(f"{spec}: {folder} holds no audio files. Give the folder of the reconstructions.")
@@ -32,8 +38,9 @@ class FolderCodec(BaseCodec):
     """It ignores the audio that it is given, so it cannot code changed or new audio."""
 
     def __init__(self, folder: Path, files: list[str]) -> None:
-        self._folder = folder
+        self.folder = folder
         self._by_stem: dict[str, list[str]] = defaultdict(list)
+        self._claims: dict[str, set[str]] = defaultdict(set)
         stamps = []
         for file in files:
             self._by_stem[_parts(file)[-1]].append(file)
@@ -41,10 +48,23 @@ class FolderCodec(BaseCodec):
             stamps.append((file, status.st_size, status.st_mtime_ns))
         self.identity = {"scheme": "files", "files": digest(stamps)}
 
+    def expect(self, clips: Iterable[Clip]) -> None:
+        """Learn the run's originals, so that one file cannot pass for the reconstruction of two."""
+        self._claims = defaultdict(set)
+        for clip in clips:
+            with suppress(ItemError):
+                self._claims[self._find(clip.member or clip.path)].add(clip.member or clip.path)
+
     def reconstruct(self, audio: Audio, name: str = "") -> Reconstruction:
-        path = self._folder / self._find(name)
+        file, _, span = name.partition(_SPAN)
+        found = self._find(file)
+        if rival := next((other for other in self._claims[found] if other != file), None):
+            raise ItemError(
+                f'{found} in {self.folder} also matches "{rival}"; keep the originals\' subfolders'
+            )
+        path, times = self.folder / found, [float(time) if time else None for time in span.split(",") if span]
         try:
-            return Reconstruction(decode_audio(path))
+            return Reconstruction(decode_audio(path, None, *times))
         except ItemError as error:
             raise ItemError(f"{path}: {error}") from error
 
@@ -55,16 +75,16 @@ class FolderCodec(BaseCodec):
         longest = max(shared.values(), default=0)
         if not longest:
             near = f" ({namesakes[0]} is in a folder of another name)" if namesakes else ""
-            raise ItemError(f'{self._folder} has no reconstruction of "{name}"{near}; add one of that name')
+            raise ItemError(f'{self.folder} has no reconstruction of "{name}"{near}; add one of that name')
         first, *others = (file for file in namesakes if shared[file] == longest)
         if others:
-            raise ItemError(f'both {first} and {others[0]} in {self._folder} match "{name}"; keep one')
+            raise ItemError(f'both {first} and {others[0]} in {self.folder} match "{name}"; keep one')
         return first
 
 
 def _parts(name: str) -> tuple[str, ...]:
     path = PurePosixPath(name.replace("\\", "/"))
-    return (*path.parent.parts, path.stem if path.suffix.lower() in _AUDIO_EXTENSIONS else path.name)
+    return (*path.parent.parts, path.stem if path.suffix.lower() in AUDIO_EXTENSIONS else path.name)
 
 
 def _shared_ending(wanted: tuple[str, ...], found: tuple[str, ...]) -> int:

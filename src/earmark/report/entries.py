@@ -58,6 +58,8 @@ class Entry:
             if tag not in self.where or not set(self.where[tag]) <= set(values)
         }
         sampled = any(settings.get(limit) for limit in ("limit", "limit_per_task"))
+        # A file of replies holds whichever items its maker chose.
+        sampled = sampled or ("reply_key" in self.manifest.system and not narrower and not self.where)
         reasons = [
             f"only {describe_where(narrower)}" * bool(narrower),
             f"a sample of {counts.items:,} items"

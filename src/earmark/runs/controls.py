@@ -7,6 +7,7 @@ from itertools import cycle
 
 from earmark.benchmarks.prompts import render
 from earmark.codecs.catalog import open_codec
+from earmark.codecs.files import FolderCodec
 from earmark.digest import digest
 from earmark.errors import InputError
 from earmark.media import degrade
@@ -73,6 +74,8 @@ def _through(original: Original, options: Options) -> Iterator[Variant]:
             opened = open_codec(entry)
             if not opened.codec.traits.reconstructs:
                 raise InputError(f"--through: {opened.label} has no decoder, so it gives no audio back.")
+            if isinstance(opened.codec, FolderCodec):
+                opened.codec.expect(_heard(original.jobs))
             yield _filtered(opened.label, original, CodecFilter(opened.codec))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from earmark.codecs.files import name_to_look_up
 from earmark.digest import digest_bytes, seed_from
 from earmark.media.audio import encode_audio
 from earmark.media.resampling import resample
@@ -91,7 +92,7 @@ def _filter_jobs(job: Job, variant: Variant, named: bool) -> list[Job]:
     jobs = []
     for number, clip in enumerate(own):
         pictures = (picture_of(clip),) if clip.kind == "video" else ()
-        parts = (*pictures, sound_of(sounds[number % len(sounds)]), *([clip.member or clip.path] * named))
+        parts = (*pictures, sound_of(sounds[number % len(sounds)]), *([name_to_look_up(clip)] * named))
         jobs.append(
             Job(f"{DERIVE}/{number + 1}", job.basis, parts, Request((), item_id=job.key[0]), job.variant)
         )

@@ -94,6 +94,9 @@ def export(run: StoredRun, sheets: Sequence[Sheet], format: str, to: Path) -> Pa
         raise InputError(f'A run of {benchmark.name} cannot be written as "{format}". Use one of: {offered}.')
     if to.name in (MANIFEST, ITEMS, RECORDS) and (to.parent / MANIFEST).exists():
         raise InputError(f"{to} is part of a run. Export to another path.")
+    inputs = (run.manifest.settings.get("data"), run.manifest.system.get("file"))
+    if str(to.resolve()) in {str(Path(path).resolve()) for path in inputs if path}:
+        raise InputError(f"{to} is what this run was made from. Export to another path.")
     try:
         to.parent.mkdir(parents=True, exist_ok=True)
         to.write_bytes(content)

@@ -58,6 +58,10 @@ def plan_run(selection: Selection, system: System, reviewers: Sequence[Reviewer]
         "decoding": asdict(shape.decoding),
         "media": options.media,
     }
+    if any(clip.kind != "audio" for job in jobs for clip in job.clips):
+        settings["pictures"] = (
+            "the video" if system.accepts.video_formats else f"{system.accepts.frames} frames"
+        )
     variants: Sequence[Variant] = ()
     if options.through or options.degrade or options.controls is not None:
         from earmark.runs.controls import plan_variants

@@ -75,7 +75,9 @@ def score_file(
     if reviewers:
         _require_replies(saved.reply_key, path)
     Budget(options.max_cost).check_prices(reviewer.system for reviewer in reviewers)
-    manifest = describe_run(selection, _describe_file(path, saved), {}, reviewers, options)
+    settings = {} if saved.media is None else {"media": saved.media}
+    manifest = describe_run(selection, _describe_file(path, saved), settings, reviewers, options)
+    manifest.data["available"] = max(manifest.data["available"], benchmark.size)
     if missing := sum(
         saved.replies.get(item.id) is None and saved.states.get(item.id) not in ("failed", "refused")
         for item in selection.items
@@ -111,6 +113,7 @@ def _describe_file(path: Path, saved: SavedReplies) -> dict[str, object]:
     return {
         "name": folder if generic and folder else path.stem,
         "spec": f"file:{path}",
+        "file": str(path.resolve()),
         "reply_key": saved.reply_key,
         "fingerprint": digest(dict(saved.replies), dict(saved.verdicts), items),
     }

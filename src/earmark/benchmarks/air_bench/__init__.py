@@ -11,6 +11,7 @@ from earmark.types import Decoding
 
 FOUNDATION = Benchmark(
     name="air-bench/foundation",
+    size=24_683,
     summary="AIR-Bench Foundation: 24,683 multiple-choice questions in 19 tasks",
     load=foundation_items,
     prompt="Pick the best answer to the question, and reply with its letter only.\n{question}\n{choices}",
@@ -24,6 +25,7 @@ FOUNDATION = Benchmark(
 
 CHAT = Benchmark(
     name="air-bench/chat",
+    size=2200,
     summary="AIR-Bench Chat: 2,200 open questions, marked from 1 to 10; needs --judge",
     load=chat_items,
     prompt="{question}",

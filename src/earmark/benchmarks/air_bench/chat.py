@@ -113,7 +113,9 @@ def two_bare_integers(verdict: str) -> tuple[float, float] | None:
 
 
 def _mark_official(answer: Answer) -> Mark:
-    """Each verdict counts by itself, and one that cannot be read is left out."""
+    """Each verdict counts by itself, and one that cannot be read is left out, as is a null reply."""
+    if answer.item.source.get("null_reply"):
+        return Mark("unparsed", weight=0)
     if not any(answer.verdicts.values()):
         return Mark.failed(NO_VERDICT, stake=len(answer.verdicts))
     marks = [verdict.model for verdict in _read_verdicts(answer, two_bare_integers)]

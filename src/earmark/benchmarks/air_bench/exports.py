@@ -36,7 +36,8 @@ def _chat_line(row: Answered) -> bytes:
         "answer_gt": item.references[0],
         "path": item.source["path"],
     }
-    return _line(fields, row, row.text if row.reply else None)  # upstream's judge passes over a null
+    absent = row.reply is None or item.source.get("null_reply")
+    return _line(fields, row, None if absent else row.text)  # upstream's judge passes over a null
 
 
 def _line(fields: dict[str, object], row: Answered, response: str | None) -> bytes:

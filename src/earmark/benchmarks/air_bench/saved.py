@@ -137,10 +137,15 @@ def _gather(entries: Sequence[_Entry], reply_key: str, notes: list[str]) -> Save
                 texts[entry.order] = entry.verdict
     if repeats := len(entries) - len(distinct):
         notes.append(f"Repeated rows count once here, unlike in upstream's scripts: {repeats:,} left out.")
-    items = [replace(entry.item, id=item_id) for item_id, entry in kept.items()]
+    items = [_item_of(entry, item_id) for item_id, entry in kept.items()]
     replies = {item_id: entry.reply for item_id, entry in kept.items()}
     states = {item_id: entry.state for item_id, entry in kept.items()}
     return SavedReplies(Dataset(items, notes=notes), replies, reply_key, verdicts, states)
+
+
+def _item_of(entry: _Entry, item_id: str) -> Item:
+    absent = {"null_reply": True} if entry.reply is None and not entry.state else {}
+    return replace(entry.item, id=item_id, source={**entry.item.source, **absent})
 
 
 def _id_for(entry: _Entry, kept: dict[str, _Entry]) -> str:

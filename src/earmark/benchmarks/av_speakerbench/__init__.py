@@ -24,6 +24,7 @@ def _as_the_authors_ran(spec: str) -> Benchmark:
 
 AV_SPEAKERBENCH = Benchmark(
     name=NAME,
+    size=3212,
     summary="3,212 questions on who speaks, what is said and when, in short videos",
     load=load_questions,
     prompt=PROMPT,

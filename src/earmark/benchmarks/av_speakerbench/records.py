@@ -19,6 +19,7 @@ from earmark.types import Item
 
 _PROMPT_KEY = "question_prompt"
 _REPLY_KEY = "llm response"
+_MODES = {"_audio_True": "audio", "_visual_True": "video"}
 _BARE_LETTERS = ("A", "B", "C", "D")
 # Every wording of the line before the question has this: ours, the authors' and other harnesses'.
 _IN_INSTRUCTION = "multiple-choice question"
@@ -93,7 +94,8 @@ def _read_records(path: Path, reply_key: str | None) -> SavedReplies:
         notes.append(f'The file\'s "matched" differs from the official rule for {remarked:,} of the items.')
     if bare := sum(item.choices == _BARE_LETTERS for item in items):
         notes.append(f"{bare:,} of the prompts list no lettered choices, so only letters are read there.")
-    return SavedReplies(Dataset(items, notes=notes), replies, key, states=states)
+    media = next((mode for flag, mode in _MODES.items() if flag in path.stem), None)
+    return SavedReplies(Dataset(items, notes=notes), replies, key, states=states, media=media)
 
 
 def _split_prompt(prompt: str) -> tuple[str, list[str]]:

@@ -24,6 +24,7 @@ MMAU = Benchmark(
     decoding=Decoding(max_tokens=1024),
     grouping=Grouping(("domain", "task", "difficulty", "category", "sub-category")),
     task_tag="task",
+    size=1000,
     file_format=FileFormat("mmau", partial(read_predictions, TEST_MINI), write_predictions),
 )
 
@@ -33,6 +34,7 @@ MMAU_TEST = replace(
     summary="MMAU test: 9,000 questions with the answers withheld; export a submission",
     load=partial(load, TEST),
     rules=(CHOICE_ACCURACY,),
+    size=9000,
     file_format=FileFormat("mmau", partial(read_predictions, TEST), write_submission),
 )
 

@@ -29,6 +29,9 @@ def flag_settings(benchmark: str, entries: Sequence[Entry]) -> Iterator[Flag]:
         if len(labels) > 1:
             sides = "; ".join(f"{setting} for {listed(names)}" for setting, names in labels.items())
             yield Flag(benchmark, kind, f"The runs on {benchmark} have different {plural}: {sides}.")
+    if varied := [entry.label for entry in entries if entry.manifest.variants]:
+        message = f"Only the original audio is compared for {listed(varied)}; `earmark score` shows the rest."
+        yield Flag(benchmark, "variants", message)
 
 
 def flag_items(benchmark: str, overlaps: Mapping[tuple[Entry, Entry], Overlap]) -> Iterator[Flag]:
@@ -103,6 +106,7 @@ _SETTINGS: dict[str, tuple[str, Callable[[Entry], str | None]]] = {
     "aligner": ("aligners", _aligner),
     "normaliser": ("normalisers", _normaliser),
     "media": ("media", lambda entry: entry.manifest.settings.get("media")),
+    "pictures": ("pictures", lambda entry: entry.manifest.settings.get("pictures")),
     "recogniser": ("speech recognisers", lambda entry: entry.manifest.settings.get("recogniser")),
     "speaker_model": ("speaker models", lambda entry: entry.manifest.settings.get("speaker_model")),
     "preset": ("language model presets", lambda entry: entry.manifest.settings.get("preset")),

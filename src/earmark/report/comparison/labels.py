@@ -12,11 +12,13 @@ _TRAITS: tuple[Callable[[Manifest], str], ...] = (
     lambda run: run.system.get("reply_key") or "",
     lambda run: ", ".join(run.settings.get("departures", ())),
     lambda run: "" if run.settings.get("media", "both") == "both" else f"{run.settings['media']} only",
+    lambda run: run.settings.get("pictures", ""),
     lambda run: f"{run.normaliser} normaliser" if run.normaliser else "",
     lambda run: describe_where(run.settings.get("where", {})),
     lambda run: f"limit {run.settings['limit']}" if run.settings.get("limit") else "",
     lambda run: f"{run.settings['limit_per_task']} a task" if run.settings.get("limit_per_task") else "",
     lambda run: f"seed {run.settings['seed']}" if run.settings.get("seed") else "",
+    lambda run: f"original of {', '.join(run.variants)}" if run.variants else "",
     lambda run: str(run.system["fingerprint"])[:6],
     lambda run: f"data {run.data['fingerprint'][:6]}",
 )

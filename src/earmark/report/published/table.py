@@ -121,5 +121,6 @@ def _departures(placed: Placed) -> list[str]:
     return [
         *manifest.settings.get("departures", ()),
         *([f"{media} only"] if media != "both" else []),
+        *([pictures] if (pictures := manifest.settings.get("pictures", "")).endswith("frames") else []),
         *([f"the {manifest.normaliser} normaliser"] if manifest.normaliser else []),
     ]

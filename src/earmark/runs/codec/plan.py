@@ -10,6 +10,7 @@ from earmark.benchmarks.audiocodecbench.rules import codec_benchmark
 from earmark.benchmarks.benchmark import Dataset, ManualStepError, Wanted
 from earmark.benchmarks.selection import sample
 from earmark.codecs.catalog import OpenedCodec, open_codec
+from earmark.codecs.files import FolderCodec
 from earmark.codecs.units import NeedsTraining
 from earmark.digest import digest
 from earmark.errors import InputError, StoppedError
@@ -94,6 +95,11 @@ def _lack(axis: str, traits: CodecTraits, corpus: Corpus) -> str | None:
 def _plan(
     codec: OpenedCodec, corpus: Corpus, dataset: Dataset, wanted: Sequence[str], options: CodecOptions
 ) -> CodecPlan:
+    inside = codec.codec.folder if isinstance(codec.codec, FolderCodec) else None
+    if inside and corpus.local in inside.parents:
+        raise InputError(
+            f"{inside} lies inside {corpus.local}, so its files count as originals. Move it out."
+        )
     lacking = {axis: reason for axis in wanted if (reason := _lack(axis, codec.codec.traits, corpus))}
     axes = [axis for axis in wanted if axis not in lacking]
     layout = CodecLayout(

@@ -8,6 +8,7 @@ from typing import Any
 from earmark.benchmarks.audiocodecbench import layout as stages
 from earmark.benchmarks.audiocodecbench.layout import RECONSTRUCTION
 from earmark.benchmarks.prompts import TRANSCRIBE
+from earmark.codecs.files import FolderCodec, name_to_look_up
 from earmark.models.speakers import RATE_HZ, SpeakerModel
 from earmark.models.system import System
 from earmark.runs.codec.coding import Reconstructor
@@ -90,10 +91,10 @@ def _reconstruct(run: CodecRun, items: Sequence[Item]) -> dict[str, Record]:
     if run.codec.traits.thread_safe:
         worker = InThreads(worker)
     named = run.codec.traits.looks_up
+    if isinstance(run.codec, FolderCodec):
+        run.codec.expect(item.clips[0] for item in items)
     jobs = [
-        job_for(
-            item, stages.RECONSTRUCT, item.clips[0], *[item.clips[0].member or item.clips[0].path] * named
-        )
+        job_for(item, stages.RECONSTRUCT, item.clips[0], *[name_to_look_up(item.clips[0])] * named)
         for item in items
     ]
     run.runner.run_stage(

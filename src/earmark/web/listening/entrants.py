@@ -81,6 +81,11 @@ def enter(sources: Iterable[RunSource]) -> tuple[list[Entrant], list[str]]:
         )
     if len(corpora := sorted({run.benchmark for run in usable})) > 1:
         raise InputError(f"These runs are on different data: {listed(corpora)}. Name the runs on one.")
+    # Runs of one codec differ only in what was measured; the one with the most clips stands for them.
+    by_size = sorted(usable, key=lambda run: (len(run._stored.items), run.folder.name))
+    distinct = {run._stored.manifest.system["fingerprint"]: run for run in by_size}
+    runs = [run for run in runs if run not in usable or run in distinct.values()]
+    usable = list(distinct.values())
     if len(usable) > _MOST_CODECS:
         raise InputError(
             f"A test holds at most {_MOST_CODECS} codecs (12 stimuli, with the hidden reference and two "

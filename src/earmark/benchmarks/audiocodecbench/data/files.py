@@ -8,20 +8,17 @@ from pathlib import Path, PurePath, PurePosixPath
 from earmark.data.archives import list_members
 from earmark.data.clips import read_clip
 from earmark.errors import InputError, ItemError
+from earmark.media.extensions import AUDIO_EXTENSIONS
 from earmark.types import Clip
 
 Files = Mapping[str, Clip]
-
-_AUDIO_EXTENSIONS = frozenset(
-    {".aac", ".aif", ".aiff", ".au", ".flac", ".m4a", ".mp3", ".oga", ".ogg", ".opus", ".wav", ".webm"}
-)
 
 
 def folder_files(folder: Path) -> Files:
     files: dict[str, Clip] = {}
     for parent, subfolders, names in os.walk(folder, followlinks=True):
         here = Path(parent)
-        subfolders[:] = [name for name in subfolders if not name.startswith(".") and not _loops(here / name)]
+        subfolders[:] = [name for name in subfolders if not _is_passed_over(here / name)]
         inside = here.relative_to(folder)
         files |= {(inside / name).as_posix(): Clip(str(here / name)) for name in names}
     return files
@@ -37,7 +34,7 @@ def archive_files(path: Path, origin: Clip | None = None) -> Files:
 
 def is_audio(file: PurePath) -> bool:
     """By its extension. The hidden twins that macOS adds have the same one."""
-    return file.suffix.lower() in _AUDIO_EXTENSIONS and not file.name.startswith(".")
+    return file.suffix.lower() in AUDIO_EXTENSIONS and not file.name.startswith(".")
 
 
 def recordings(files: Files) -> list[PurePosixPath]:
@@ -57,5 +54,10 @@ def text_beside(files: Files, recording: PurePosixPath, *suffixes: str) -> str:
     return ""
 
 
-def _loops(folder: Path) -> bool:
+def _is_passed_over(folder: Path) -> bool:
+    """Hidden folders, a listening test's stimuli, and links that would be walked for ever."""
+    if folder.name.startswith(".") or (
+        folder.name.startswith("listening-") and (folder / "test.json").exists()
+    ):
+        return True
     return folder.is_symlink() and folder.resolve() in {parent.resolve() for parent in folder.parents}

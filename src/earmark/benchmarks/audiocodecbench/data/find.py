@@ -1,6 +1,8 @@
 """What a `--data` argument means."""
 
+import re
 from collections.abc import Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -28,9 +30,19 @@ def find_corpora(source: str | Path, columns: Mapping[str, str]) -> list[Corpus]
     if path is None:
         raise InputError(_unknown(str(source)))
     if is_saved_dataset(path) or (path.is_file() and not is_audio(path)):
-        return [table_corpus(path, columns)]
+        return [_as_own(table_corpus(path, columns))]
     recognised = [corpus for named in NAMED.values() if named.is_in(path) for corpus in named.at(path)]
-    return recognised or [folder_corpus(path)]
+    return recognised or [_as_own(folder_corpus(path))]
+
+
+def _as_own(corpus: Corpus) -> Corpus:
+    """The user's own audio must not pass for the benchmark's because of what it is called."""
+    taken = {re.sub(r"[\W_]", "", known.name) for named in NAMED.values() for known in named.corpora}
+    return (
+        replace(corpus, name=f"own-{corpus.name}")
+        if re.sub(r"[\W_]", "", corpus.name.lower()) in taken
+        else corpus
+    )
 
 
 def _existing(typed: str | Path) -> Path | None:

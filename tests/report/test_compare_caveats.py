@@ -1,0 +1,36 @@
+import json
+
+import earmark
+from tests.support.air_bench import chat_row, write_lines
+from tests.support.av_speakerbench import write_snapshot
+from tests.support.tables import pitch_table
+
+
+def test_variants_are_named_as_left_out(here):
+    table = pitch_table(here, 2)
+    runs = [earmark.run(table, "baseline:first", degrade=how) for how in ("telephone", "noise:0")]
+    shown = earmark.compare(runs).render("markdown")
+    assert "original of telephone" in shown
+    assert "Only the original audio is compared" in " ".join(earmark.compare(runs).warnings)
+
+
+def test_frames_against_video_and_a_record_files_mode_are_flagged(here):
+    def framed(request):
+        return "A"
+
+    framed.accepts, data = earmark.Accepts(frames=3), write_snapshot(here / "data")
+    runs = [earmark.run("av-speakerbench", model, data=data) for model in (framed, "baseline:first")]
+    record = runs[0].export("av-speakerbench", "m_record_None_audio_True_visual_False.json")
+    saved = earmark.score("av-speakerbench", record)
+    warnings = " ".join(earmark.compare([*runs, saved]).warnings)
+    assert "3 frames for framed; the video for baseline:first" in warnings
+    assert "different media" in warnings
+    assert f"{len(json.loads(record.read_text()))} of the 3,212 items" in " ".join(saved.notes)
+    assert "†" in earmark.compare([runs[0], saved]).render("markdown")
+
+
+def test_the_official_chat_rule_leaves_out_a_null_reply(here):
+    rows = [chat_row(1, response="A bell."), chat_row(2, response=None)]
+    write_lines(here / "chat.jsonl", rows)
+    run = earmark.score("air-bench/chat", "chat.jsonl", judge=lambda request: "7 7")
+    assert (run.score(rule="official").n, run.score().value) == (1, (7 + 1) / 2)
