@@ -48,34 +48,9 @@ def audit(
     as_json: common.Json = False,
 ) -> None:
     """Did the model listen? Ask the same items again under controls."""
+    arguments = dict(locals())
     with reporting_errors():
-        options = common.given(
-            controls=controls,
-            asr=asr,
-            judge=judge,
-            judge_prompt=judge_prompt,
-            data=data,
-            out=out,
-            limit=limit,
-            limit_per_task=limit_per_task,
-            where=common.parse_where(where),
-            columns=common.parse_columns(column),
-            prompt=prompt,
-            normaliser=normaliser,
-            media=media,
-            through=through,
-            degrade=degrade,
-            max_cost=max_cost,
-            concurrency=concurrency,
-            ray=ray,
-            ray_workers=ray_workers,
-            ray_cpus=ray_cpus,
-            ray_gpus=ray_gpus,
-            allow_failed=allow_failed,
-            third_party_downloads=third_party_downloads,
-            fresh=fresh,
-            seed=seed,
-        )
+        options = common.api_options(arguments, besides=("benchmark", "model"))
         with keeping_stdout_clean():
             result = earmark.audit(benchmark, model, **options)
         print_results([result], as_json=as_json, allow_failed=allow_failed)

@@ -28,23 +28,13 @@ def check(
     as_json: common.Json = False,
 ) -> None:
     """Find faults in the data and estimate the bill, before any request."""
+    arguments = dict(locals())
     from earmark.report.checks import lines_of
     from earmark.runs.campaign import Skipped
 
     with reporting_errors(), keeping_stdout_clean():
-        options = common.given(
-            judge=judge,
-            align=align,
-            data=data,
-            limit=limit,
-            limit_per_task=limit_per_task,
-            where=common.parse_where(where),
-            columns=common.parse_columns(column),
-            media=media,
-            third_party_downloads=third_party_downloads,
-            seed=seed,
-        )
-        results = earmark.check(benchmarks, model, download=download, **options)
+        options = common.api_options(arguments, besides=("benchmarks", "model"))
+        results = earmark.check(benchmarks, model, **options)
     for result in results:
         if isinstance(result, Skipped):
             warn(f"Skipping {result.benchmark}: {result.reason}")

@@ -59,30 +59,9 @@ def codec(
     as_json: common.Json = False,
 ) -> None:
     """Evaluate codecs: reconstruction, ID stability, perplexity and probes."""
+    arguments = dict(locals())
     with reporting_errors():
-        options = common.given(
-            axes=axes,
-            metrics=metrics,
-            asr=asr,
-            speaker_model=speaker_model,
-            preset=preset,
-            probe_head=probe_head,
-            probe_epochs=probe_epochs,
-            out=out,
-            limit=limit,
-            where=common.parse_where(where),
-            columns=common.parse_columns(column),
-            normaliser=normaliser,
-            gap=gap,
-            concurrency=concurrency,
-            ray=ray,
-            ray_workers=ray_workers,
-            ray_cpus=ray_cpus,
-            ray_gpus=ray_gpus,
-            allow_failed=allow_failed,
-            fresh=fresh,
-            seed=seed,
-        )
+        options = common.api_options(arguments, besides=("codecs", "data"))
         with keeping_stdout_clean():
             results = earmark.run_codecs(codecs, data or [], **options)
         print_results(results, as_json=as_json, allow_failed=allow_failed)

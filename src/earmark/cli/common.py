@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -76,6 +76,15 @@ def given(**options: Any) -> dict[str, Any]:
     }
 
 
+def api_options(arguments: Mapping[str, Any], *, besides: Collection[str]) -> dict[str, Any]:
+    """A command's arguments as the API's options, which have the same names."""
+    skipped = {*besides, "as_json", "where", "column"}
+    options = {name: value for name, value in arguments.items() if name not in skipped}
+    return given(
+        **options, where=parse_where(arguments["where"]), columns=_parse_columns(arguments["column"])
+    )
+
+
 def parse_where(pairs: Sequence[str] | None) -> dict[str, list[str]]:
     where: dict[str, list[str]] = {}
     for tag, value in _split(pairs, "--where", "TAG=VALUE"):
@@ -83,7 +92,7 @@ def parse_where(pairs: Sequence[str] | None) -> dict[str, list[str]]:
     return where
 
 
-def parse_columns(pairs: Sequence[str] | None) -> dict[str, str]:
+def _parse_columns(pairs: Sequence[str] | None) -> dict[str, str]:
     return dict(_split(pairs, "--column", "ROLE=NAME"))
 
 

@@ -53,47 +53,12 @@ def run(
     temp_dir: speakerbench.TempDir = None,
 ) -> None:
     """Evaluate models on benchmarks. The same command resumes."""
+    arguments = dict(locals())
     with reporting_errors():
         if not model and not model_name:
             raise InputError("Name a model with --model SPEC. `earmark list` shows the kinds.")
-        options = common.given(
-            judge=judge,
-            judge_prompt=judge_prompt,
-            align=align,
-            data=data,
-            out=out,
-            limit=limit,
-            limit_per_task=limit_per_task,
-            where=common.parse_where(where),
-            columns=common.parse_columns(column),
-            prompt=prompt,
-            normaliser=normaliser,
-            media=media,
-            through=through,
-            degrade=degrade,
-            max_cost=max_cost,
-            gap=gap,
-            concurrency=concurrency,
-            ray=ray,
-            ray_workers=ray_workers,
-            ray_cpus=ray_cpus,
-            ray_gpus=ray_gpus,
-            allow_failed=allow_failed,
-            third_party_downloads=third_party_downloads,
-            fresh=fresh,
-            seed=seed,
-        )
-        flags = common.given(
-            data_path=data_path,
-            model_name=model_name,
-            task_id=task_id,
-            category=category,
-            sub_category=sub_category,
-            audio=audio,
-            visual=visual,
-            num_frames=num_frames,
-            temp_dir=temp_dir,
-        )
+        options = common.api_options(arguments, besides=("benchmarks", "model", *speakerbench.FLAGS))
+        flags = common.given(**{name: arguments[name] for name in speakerbench.FLAGS})
         with keeping_stdout_clean():
             if flags:
                 results = speakerbench.run_with_flags(flags, benchmarks, model or [], options)

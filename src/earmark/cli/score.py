@@ -40,29 +40,10 @@ def score(
     as_json: common.Json = False,
 ) -> None:
     """Score a run again, or saved replies, without the model."""
+    arguments = dict(locals())
     with reporting_errors():
-        options = common.given(
-            judge=judge,
-            judge_prompt=judge_prompt,
-            align=align,
-            data=data,
-            out=out if file else None,  # a stored run stays where it is
-            limit=limit,
-            limit_per_task=limit_per_task,
-            where=common.parse_where(where),
-            columns=common.parse_columns(column),
-            normaliser=normaliser,
-            gap=gap,
-            max_cost=max_cost,
-            concurrency=concurrency,
-            ray=ray,
-            ray_workers=ray_workers,
-            ray_cpus=ray_cpus,
-            ray_gpus=ray_gpus,
-            allow_failed=allow_failed,
-            fresh=fresh,
-            seed=seed,
-        )
+        unused = () if file else ("out",)  # a stored run stays where it is
+        options = common.api_options(arguments, besides=("target", "file", *unused))
         with keeping_stdout_clean():
-            result = earmark.score(target, file, reply_key=reply_key, **options)
+            result = earmark.score(target, file, **options)
         print_results([result], as_json=as_json, allow_failed=allow_failed)

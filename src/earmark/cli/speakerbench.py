@@ -14,6 +14,18 @@ if TYPE_CHECKING:
     from earmark.runs.campaign import Skipped
     from earmark.runs.result import Run
 
+FLAGS = (
+    "data_path",
+    "model_name",
+    "task_id",
+    "category",
+    "sub_category",
+    "audio",
+    "visual",
+    "num_frames",
+    "temp_dir",
+)
+
 DataPath = Annotated[Path | None, typer.Option("--data_path", hidden=True)]
 ModelName = Annotated[str | None, typer.Option("--model_name", hidden=True)]
 TaskId = Annotated[str | None, typer.Option("--task_id", hidden=True)]

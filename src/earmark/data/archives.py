@@ -18,13 +18,13 @@ from pathlib import Path
 import orjson
 from filelock import FileLock
 
+from earmark.atomic import replacing
 from earmark.cache import cache_folder
 from earmark.data.files import (
     IN_MEMORY_BYTES,
     FileVersion,
     MissingFileError,
     inside_name,
-    replacing,
     spellings,
     stopping_if_disk_is_full,
 )

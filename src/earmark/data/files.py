@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from uuid import uuid4
 
 from earmark.cache import cache_folder
 from earmark.digest import digest
@@ -66,17 +65,6 @@ def url_file(url: str) -> Path:
     """Where a URL's download is kept. It has the URL's extension, which tells a reader its format."""
     extension = re.search(r"\.[A-Za-z0-9]{1,8}$", re.split(r"[?#]", url)[0])
     return cache_folder("downloads") / (digest(url) + (extension[0] if extension else ""))
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path, which becomes `path` if the block succeeds."""
-    draft = path.with_name(f".{uuid4().hex}.tmp")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 @contextmanager

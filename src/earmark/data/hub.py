@@ -18,8 +18,9 @@ from huggingface_hub.utils import (  # type: ignore[attr-defined]
     parse_ratelimit_headers,
 )
 
+from earmark.atomic import replacing
 from earmark.cache import cache_folder
-from earmark.data.files import COMMIT, MissingFileError, replacing, stopping_if_disk_is_full
+from earmark.data.files import COMMIT, MissingFileError, stopping_if_disk_is_full
 from earmark.data.progress import ByteBar
 from earmark.digest import digest
 from earmark.errors import ItemError, StoppedError

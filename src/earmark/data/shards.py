@@ -13,9 +13,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from earmark.atomic import replacing
 from earmark.cache import cache_folder
 from earmark.data.downloads import AT_ONCE
-from earmark.data.files import replacing, stopping_if_disk_is_full
+from earmark.data.files import stopping_if_disk_is_full
 from earmark.data.hub import RangeIgnoredError, Snapshot
 from earmark.data.tables import Table, read_parquet
 from earmark.digest import digest

@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 import orjson
 
+from earmark.atomic import replacing
 from earmark.errors import InputError, StoppedError
 from earmark.runs import formats
 from earmark.runs.formats import FORMAT_VERSION, Manifest
@@ -127,13 +128,11 @@ class RunWriter:
         self._replace(SCORES, [formats.to_json(result, orjson.OPT_INDENT_2)])
 
     def _replace(self, name: str, chunks: Iterable[bytes]) -> None:
-        partial = self.run.folder / f".{name}.partial"
-        with _writing(self.run.folder):
-            with partial.open("wb") as file:
-                file.writelines(chunks)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(self.run.folder / name)
+        folder = self.run.folder
+        with _writing(folder), replacing(folder / name, locked=True) as draft, draft.open("wb") as file:
+            file.writelines(chunks)
+            file.flush()
+            os.fsync(file.fileno())
 
 
 @contextmanager

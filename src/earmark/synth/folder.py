@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from earmark.data.files import replacing
+from earmark.atomic import replacing
 from earmark.errors import InputError, StoppedError
 from earmark.runs.store import MANIFEST
 from earmark.synth.script import Script

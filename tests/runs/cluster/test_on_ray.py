@@ -131,7 +131,10 @@ def records(run):
         return reply and replace(reply, details={**reply.details, "coding_s": None})
 
     stored = read_run(run.folder).records
-    return {key: replace(each, latency_s=None, reply=untimed(each.reply)) for key, each in stored.items()}
+    return {
+        key: replace(each, latency_s=None, time_s=None, reply=untimed(each.reply))
+        for key, each in stored.items()
+    }
 
 
 def scores(run):
