@@ -12,6 +12,7 @@ import hashlib
 import json
 import os
 import re
+import socket
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -89,6 +90,8 @@ class Hub:
         self.commit = hashlib.sha1(self.commit.encode()).hexdigest()
 
     def go_online(self):
+        if self._port:
+            self._placeholder.close()
         self._server = _Server(("127.0.0.1", self._port), _Handler)
         self._server.hub = self
         self._port = self._server.server_port
@@ -100,6 +103,14 @@ class Hub:
             self._server.shutdown()
             self._server.server_close()
             self._server = None
+            # Hold the port, or a server of a test that runs beside this one may be given it.
+            self._placeholder = socket.socket()
+            self._placeholder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            self._placeholder.bind(("127.0.0.1", self._port))
+
+    def close(self):
+        self.go_offline()
+        self._placeholder.close()
 
     def point_client_here(self, monkeypatch):
         """The client reads its environment on import, so its constants are patched too."""
@@ -132,7 +143,7 @@ def serve_hub(repos, tmp_path, monkeypatch=None):
             hub.point_client_here(monkeypatch)
         yield hub
     finally:
-        hub.go_offline()
+        hub.close()
 
 
 class _Server(ThreadingHTTPServer):

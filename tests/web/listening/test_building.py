@@ -1,3 +1,4 @@
+import json
 import shutil
 from statistics import fmean
 
@@ -83,7 +84,10 @@ def test_an_original_that_changed_since_it_was_coded_is_refused(runs):
 
 def test_more_than_twelve_stimuli_are_refused(runs):
     for number in range(8):
-        shutil.copytree(min(runs.iterdir()), runs / f"z{number}")
+        manifest = shutil.copytree(min(runs.iterdir()), runs / f"z{number}") / "manifest.json"
+        stored = json.loads(manifest.read_text())
+        stored["system"]["fingerprint"] = f"another codec, {number}"
+        manifest.write_text(json.dumps(stored))
     with pytest.raises(earmark.InputError, match="at most 9 codecs"):
         earmark.listen(runs)
 

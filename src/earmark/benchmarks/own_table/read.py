@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cache
 from numbers import Number
 from pathlib import Path
 from types import MappingProxyType
@@ -90,13 +91,18 @@ def _read_rows(table: Table, rows: Sequence[Row], layout: Layout) -> OwnTable:
     questions = [text_in(row, roles.get("question")) for row in rows]
     ids = stated_ids(rows, roles["id"]) if "id" in roles else derived_ids(clips, questions, golds)
     clusters = _clusters(rows, layout.cluster_column, clips)
+    # Items live as long as the run, so equal choices, answers and tags are held once.
+    texts: dict[tuple[str, ...], tuple[str, ...]] = {}
+    tags_of = cache(dict[str, str])
     items = tuple(
         Item(
             id=item_id,
             parts=(named.clip, question) if question else (named.clip,),
-            choices=gold.choices,
-            references=gold.references,
-            tags=_tags(row, layout.tag_columns),
+            choices=gold.choices
+            if layout.kind == "classification"
+            else texts.setdefault(gold.choices, gold.choices),
+            references=texts.setdefault(gold.references, gold.references),
+            tags=tags_of(tuple(_tags(row, layout.tag_columns).items())),
             cluster=cluster,
             language=language_code(text_in(row, roles.get("language"))),
         )
@@ -120,11 +126,14 @@ def read_recordings(path: Path, columns: Mapping[str, str] = MappingProxyType({}
     ids = stated_ids(rows, roles["id"]) if "id" in roles else derived_ids(clips, [""] * len(rows), golds)
     clusters = _clusters(rows, roles.get("cluster") or roles.get("speaker"), clips)
     tagged = tag_columns(table, roles)
+    # Items live as long as the run, so equal choices, answers and tags are held once.
+    texts: dict[tuple[str, ...], tuple[str, ...]] = {}
+    tags_of = cache(dict[str, str])
     items = tuple(
         Item(
             id=item_id,
             parts=(named.clip.sound or replace(named.clip, kind="audio"),),
-            references=gold.references,
+            references=texts.setdefault(gold.references, gold.references),
             tags=_tags(row, tagged),
             cluster=cluster,
             language=language_code(text_in(row, roles.get("language"))),

@@ -48,9 +48,11 @@ def _fit(sample: str, separator: str) -> tuple[bool, int, int]:
 def _split(path: Path, text: str, separator: str) -> list[list[str]]:
     lines = io.StringIO(text, newline=None)
     grid: list[list[str]] = []
+    seen: dict[str, str] = {}  # choices, answers and tags repeat, and one copy of each will do
     try:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-        grid.extend(islice(reader, MOST_ROWS + 1))  # enough to be refused
+        rows = islice(reader, MOST_ROWS + 1)  # enough to be refused
+        grid.extend([seen.setdefault(cell, cell) for cell in row] for row in rows)
     except csv.Error as error:
         raise InputError(
             f"{path.name}, row {len(grid) + 1}: a quoted cell is not closed where it ends; "

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -34,8 +35,16 @@ def read_completion(response: Response, endpoint: Endpoint) -> Reply:
             text="".join(map(_text, messages)) or refusal,
             finish="refused" if refusal else _FINISHES.get(reason, "stop"),
             usage=_usage(_last(chunks, "usage") or {}),
-            details={name: value for name in _DETAILS if (value := _last(chunks, name))},
+            details=_held_once(
+                tuple((name, str(value)) for name in _DETAILS if (value := _last(chunks, name)))
+            ),
         )
+
+
+@lru_cache(maxsize=64)
+def _held_once(details: tuple[tuple[str, str], ...]) -> Mapping[str, str]:
+    """Every reply of a run names the same model, and a run keeps them all."""
+    return dict(details)
 
 
 def read_transcription(response: Response, endpoint: Endpoint) -> Reply:
