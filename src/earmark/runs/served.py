@@ -78,6 +78,7 @@ class _Client:
                 self._stage.keep(ready)
             else:
                 await self._send(ready)
+            del ready  # or its media would be held beside the next job's
 
     async def _send(self, ready: Ready) -> None:
         retries = 0
