@@ -126,14 +126,11 @@ def read_recordings(path: Path, columns: Mapping[str, str] = MappingProxyType({}
     ids = stated_ids(rows, roles["id"]) if "id" in roles else derived_ids(clips, [""] * len(rows), golds)
     clusters = _clusters(rows, roles.get("cluster") or roles.get("speaker"), clips)
     tagged = tag_columns(table, roles)
-    # Items live as long as the run, so equal choices, answers and tags are held once.
-    texts: dict[tuple[str, ...], tuple[str, ...]] = {}
-    tags_of = cache(dict[str, str])
     items = tuple(
         Item(
             id=item_id,
             parts=(named.clip.sound or replace(named.clip, kind="audio"),),
-            references=texts.setdefault(gold.references, gold.references),
+            references=gold.references,
             tags=_tags(row, tagged),
             cluster=cluster,
             language=language_code(text_in(row, roles.get("language"))),
