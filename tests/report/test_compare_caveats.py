@@ -3,6 +3,8 @@ import json
 import earmark
 from tests.support.air_bench import chat_row, write_lines
 from tests.support.av_speakerbench import write_snapshot
+from tests.support.openai_server import OpenAIServer
+from tests.support.rivals import table_named
 from tests.support.tables import pitch_table
 
 
@@ -34,3 +36,11 @@ def test_the_official_chat_rule_leaves_out_a_null_reply(here):
     write_lines(here / "chat.jsonl", rows)
     run = earmark.score("air-bench/chat", "chat.jsonl", judge=lambda request: "7 7")
     assert (run.score(rule="official").n, run.score().value) == (1, (7 + 1) / 2)
+
+
+def test_cost_is_shown_for_a_thousand_items_where_prices_are_known(here):
+    table = pitch_table(here, 2)
+    with OpenAIServer() as server:  # it reports 20 tokens in and 2 out
+        specs = (f"openai:a@{server.url},price_in=100,price_out=500", f"openai:b@{server.url}")
+        board = table_named(earmark.compare([earmark.run(table, spec) for spec in specs]), "pitches")
+    assert [board[f"openai:{name}"]["Cost of 1,000"]["text"] for name in "ab"] == ["3.00", ""]

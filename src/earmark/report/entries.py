@@ -7,9 +7,11 @@ from functools import cached_property
 from statistics import median
 from typing import NamedTuple
 
+from earmark.runs.costs import summarise_usage
 from earmark.runs.formats import Manifest
 from earmark.runs.jobs import TRANSCRIPT
 from earmark.runs.result import Run
+from earmark.runs.store import key_of
 from earmark.scoring.rules import ANSWER
 from earmark.scoring.tally import Grouping, Sheet, tally
 from earmark.types import ORIGINAL, Item, Record, Score
@@ -88,7 +90,7 @@ class Entry:
 
     @cached_property
     def usage(self) -> Mapping[str, float | None]:
-        """Mean tokens and median seconds for an item, over both halves of a cascade."""
+        """Cost, mean tokens and median seconds, over both halves of a cascade."""
         spent: dict[str, Counter[str]] = defaultdict(Counter)
         seconds: dict[str, float] = defaultdict(float)
         # A codec's transcripts are a metric's work, not its own.
@@ -101,7 +103,12 @@ class Entry:
                 if record.latency_s is not None:
                     seconds[item] += record.latency_s
         means = {kind: by_item.total() / len(by_item) for kind, by_item in spent.items()}
+        own = [record for records in self.records.values() for record in records]
+        cost = summarise_usage(replace(self.run._stored, records={key_of(record): record for record in own}))[
+            "cost"
+        ]
         return {
+            "cost_per_1000": None if cost is None else 1000 * cost / len(self.records),
             "input_tokens": means.get("input_tokens"),
             "output_tokens": means.get("output_tokens"),
             "latency_s": median(seconds.values()) if seconds else None,

@@ -50,7 +50,8 @@ def leaderboard(contest: Contest) -> Table:
         ),
         [Cell("Tokens in"), *(count_cell(entry.usage["input_tokens"]) for entry in entries)],
         [Cell("Tokens out"), *(count_cell(entry.usage["output_tokens"]) for entry in entries)],
-        [Cell("Latency (s)"), *(_seconds(entry.usage["latency_s"]) for entry in entries)],
+        [Cell("Cost of 1,000"), *(_two_places(entry.usage["cost_per_1000"]) for entry in entries)],
+        [Cell("Latency (s)"), *(_two_places(entry.usage["latency_s"]) for entry in entries)],
     ]
     notes = ["Each score is on the run's own items, with its 95% interval."]
     if several:
@@ -136,7 +137,7 @@ def _rank(places: tuple[int, int] | None) -> Cell:
     return Cell("–".join(map(str, dict.fromkeys(places or ()))))
 
 
-def _seconds(value: float | None) -> Cell:
+def _two_places(value: float | None) -> Cell:
     return Cell() if value is None else Cell(f"{value:.2f}", value=value)
 
 
