@@ -62,7 +62,7 @@ class CodecFilter(_Filter):
     def __init__(self, codec: Codec) -> None:
         self._codec = codec
         self.identity = {"through": dict(codec.identity)}
-        self.needs_names = self.reads_own_files = codec.traits.looks_up
+        self.reads_own_files = codec.traits.looks_up
         self.one_core = codec.traits.thread_safe
 
     def load(self) -> Mapping[str, Any]:
@@ -77,7 +77,7 @@ class CodecFilter(_Filter):
 
 def derive(runner: Runner, variant: Variant, filter: System) -> list[Job]:
     """The variant's jobs, each with its clips changed. A job whose clip cannot be changed fails here."""
-    shelf, named = MediaShelf(), getattr(filter.model, "needs_names", False)
+    shelf, named = MediaShelf(), getattr(filter.model, "reads_own_files", False)
     asked = [_filter_jobs(job, variant, named) for job in variant.jobs]
     runner.run_stage("Changing audio", filter, [each for jobs in asked for each in jobs], shelf=shelf)
     outcomes = zip(variant.jobs, asked, strict=True)
