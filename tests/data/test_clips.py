@@ -16,7 +16,8 @@ import pytest
 import soundfile
 
 from earmark.data import archives
-from earmark.data.clips import prefetch, read_clip, stamp, storage_order
+from earmark.data.clips import read_clip, stamp, storage_order
+from earmark.data.downloads import Prefetcher
 from earmark.errors import ItemError, StoppedError
 from earmark.types import Clip
 
@@ -92,14 +93,15 @@ def test_a_stamp_changes_with_the_file_and_the_place_in_it(tmp_path):
 def test_local_loose_files_load_no_hub_client_and_no_arrow():
     code = (
         "import sys; from earmark.data import clips, sources; from earmark.types import Clip;"
-        f"clip = Clip({__file__!r}); clips.prefetch([clip], print); clips.read_clip(clip); clips.stamp(clip);"
+        f"clip = Clip({__file__!r}); clips.Prefetcher().prefetch([clip], print);"
+        "clips.read_clip(clip); clips.stamp(clip);"
         "assert not {'huggingface_hub', 'pyarrow', 'httpx2'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=True, capture_output=True).stdout == b""
 
 
 def test_prefetching_local_clips_reports_nothing():
-    prefetch([Clip("/gone.wav")], lambda *progress: pytest.fail("there is nothing to download"))
+    Prefetcher().prefetch([Clip("/gone.wav")], lambda *progress: pytest.fail("there is nothing to download"))
 
 
 @pytest.mark.parametrize("name", ARCHIVES)

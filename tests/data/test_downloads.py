@@ -1,11 +1,15 @@
 import random
 import subprocess
 import sys
+import threading
+import time
 
 import pytest
 
 from earmark.data import web
-from earmark.data.clips import prefetch, read_clip, stamp
+from earmark.data.clips import read_clip, stamp
+from earmark.data.downloads import Prefetcher
+from earmark.data.hub import Snapshot
 from earmark.data.sources import fetch_url
 from earmark.errors import ItemError, StoppedError
 from earmark.types import Clip
@@ -33,8 +37,10 @@ def on_web(hub, name):
     return Clip(name, url=hub.url_of(REPO, name))
 
 
-def ignore(done, total):
-    pass
+def prefetch(clips, on_progress=lambda done, total: None):
+    prefetcher = Prefetcher()
+    prefetcher.prefetch(clips, on_progress)
+    return prefetcher
 
 
 both_kinds = pytest.mark.parametrize("remote", [on_hub, on_web])
@@ -62,40 +68,64 @@ def test_a_cut_off_transfer_still_gives_the_whole_file(hub, remote, serves_range
 def test_a_failed_file_is_reported_without_a_second_download_and_tried_in_the_next_run(hub, remote):
     bad, good = remote(hub, FIRST), remote(hub, SECOND)
     hub.replies[FIRST] = (500, {})
-    prefetch([bad, good], ignore)
+    prefetcher = prefetch([bad, good])
     hub.requests.clear()
     with pytest.raises(ItemError, match="HTTP 500"):
-        read_clip(bad)
-    assert (read_clip(good), hub.requests) == (FILES[SECOND], [])
+        read_clip(bad, prefetcher)
+    assert (read_clip(good, prefetcher), hub.requests) == (FILES[SECOND], [])
     hub.replies.clear()
-    prefetch([bad, good], ignore)
-    assert read_clip(bad) == FILES[FIRST]
+    assert read_clip(bad, prefetch([bad, good])) == FILES[FIRST]
+
+
+@both_kinds
+def test_a_failure_is_not_held_against_other_work_in_the_process(hub, remote):
+    hub.replies[FIRST] = (400, {})
+    prefetch([remote(hub, FIRST)])
+    hub.replies.clear()
+    assert read_clip(remote(hub, FIRST)) == FILES[FIRST]
 
 
 @pytest.mark.parametrize(("remote", "reason"), [(on_hub, "no such file"), (on_web, "HTTP 404")])
 def test_missing_files_fail_only_their_own_items(hub, remote, reason):
     clips = [remote(hub, f"gone/{number}.wav") for number in range(30)]
-    prefetch(clips, ignore)
+    prefetcher = prefetch(clips)
     with pytest.raises(ItemError, match=reason):
-        read_clip(clips[0])
+        read_clip(clips[0], prefetcher)
 
 
 def test_a_hub_that_fails_every_file_stops_the_run(hub):
     hub.replies = dict.fromkeys(FILES, (400, {}))
     with pytest.raises(StoppedError):
-        prefetch([on_hub(hub, name) for name in FILES], ignore)
+        prefetch([on_hub(hub, name) for name in FILES])
+
+
+@pytest.mark.parametrize("status", [400, 403])
+def test_a_stop_leaves_no_download_running(hub, monkeypatch, status):
+    hub.replies = dict.fromkeys(FILES, (status, {}))
+    downloaders, download = set(), Snapshot.download
+
+    def slow_on_the_first(snapshot, name):
+        downloaders.add(threading.current_thread())
+        if name == FIRST:
+            time.sleep(0.5)
+        return download(snapshot, name)
+
+    monkeypatch.setattr(Snapshot, "download", slow_on_the_first)
+    with pytest.raises(StoppedError):
+        prefetch([on_hub(hub, name) for name in FILES])
+    assert {thread.is_alive() for thread in downloaders} == {False}
 
 
 def test_rate_limits_are_waited_out_for_longer_than_the_client_would(hub):
     hub.rate_limited = 30
-    prefetch([on_hub(hub, FIRST)], ignore)
+    prefetch([on_hub(hub, FIRST)])
     assert (hub.downloads, hub.rate_limited) == ([FIRST], 0)
 
 
 def test_a_gated_set_asks_for_a_login_and_then_works(hub, monkeypatch):
     hub.gated.add(REPO)
     with pytest.raises(StoppedError, match=r"gated.*hf auth login.*--data PATH"):
-        prefetch([on_hub(hub, FIRST)], ignore)
+        prefetch([on_hub(hub, FIRST)])
     monkeypatch.setenv("HF_TOKEN", hub.token)
     assert read_clip(on_hub(hub, FIRST)) == FILES[FIRST]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from earmark.data.archives import read_member
-from earmark.data.downloads import downloaded_file, prefetch
+from earmark.data.downloads import Prefetcher, downloaded_file
 from earmark.data.files import (
     IN_MEMORY_BYTES,
     FileVersion,
@@ -18,13 +18,13 @@ from earmark.data.files import (
 from earmark.errors import ItemError
 from earmark.types import Clip
 
-__all__ = ["prefetch", "read_clip", "stamp", "storage_order"]
 
-
-def read_clip(clip: Clip) -> bytes | Path:
+def read_clip(clip: Clip, prefetcher: Prefetcher | None = None) -> bytes | Path:
     """The encoded file, downloaded if need be. A path stands in for a file that is large or is to be cut."""
     if clip.data is not None:
         return clip.data
+    if prefetcher:
+        prefetcher.raise_failure(clip)
     try:
         with stopping_if_disk_is_full():
             return _read(clip, downloaded_file(clip) or _local_file(clip))

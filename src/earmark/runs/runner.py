@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from earmark.data.clips import prefetch, stamp, storage_order
+from earmark.data.clips import stamp, storage_order
 from earmark.errors import InputError
 from earmark.models.system import System
 from earmark.runs.costs import Budget, stage_group
@@ -74,7 +74,7 @@ class Runner:
         stage = Stage(system, self.writer, memory, watch, shelf, count_one)
         pending, twins = _without_twins(self._recall(stage, jobs))
         clips = (clip for job in pending for clip in job.clips)
-        prefetch(clips, lambda fetched, total: self.progress("Downloading", fetched, total))
+        stage.prefetcher.prefetch(clips, lambda fetched, total: self.progress("Downloading", fetched, total))
         under_way = True
         self.progress(activity, done, len(jobs))
         # What failed before goes last, so that it cannot stop the rest from being tried.

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from earmark.data.clips import read_clip, stamp
+from earmark.data.downloads import Prefetcher
 from earmark.digest import digest, digest_bytes, digest_file
 from earmark.errors import ItemError
 from earmark.media.convert import convert
@@ -45,6 +46,7 @@ class Stage:
         on_done: Callable[[], None],
     ) -> None:
         self.system = system
+        self.prefetcher = Prefetcher()
         self._writer = writer
         self._memory = memory
         self._watch = watch
@@ -74,7 +76,7 @@ class Stage:
         for clip in clips:
             try:
                 stamps.append(_stamp_of(clip))  # before reading, so that a change in between is noticed later
-                sources.append(read_clip(clip))
+                sources.append(read_clip(clip, self.prefetcher))
                 hashes.append(self._hash_source(sources[-1], stamps[-1]))
             except (ItemError, OSError) as error:
                 return job.failure(f"{clip}: {error}")

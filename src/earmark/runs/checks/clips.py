@@ -7,8 +7,8 @@ from statistics import fmean
 
 import numpy as np
 
-from earmark.data.clips import prefetch, read_clip, storage_order
-from earmark.data.downloads import needs_download
+from earmark.data.clips import read_clip, storage_order
+from earmark.data.downloads import Prefetcher, needs_download
 from earmark.data.files import MissingFileError
 from earmark.errors import EmptyMediaError, ItemError
 from earmark.media.audio import decode_audio
@@ -62,20 +62,21 @@ class Survey:
 
 
 def survey_clips(clips: Collection[Clip], progress: Progress, *, download: bool) -> Survey:
+    prefetcher = Prefetcher()
     if download:
-        prefetch(clips, lambda done, total: progress("Downloading", done, total))
+        prefetcher.prefetch(clips, lambda done, total: progress("Downloading", done, total))
     remote = set() if download else set(filter(needs_download, clips))
     at_hand = sorted((clip for clip in clips if clip not in remote), key=storage_order)
     heard = {}
     for done, clip in enumerate(at_hand, 1):
-        heard[clip] = _listen_to(clip)
+        heard[clip] = _listen_to(clip, prefetcher)
         progress("Decoding", done, len(at_hand))
     return Survey(heard, remote)
 
 
-def _listen_to(clip: Clip) -> _Heard:
+def _listen_to(clip: Clip, prefetcher: Prefetcher) -> _Heard:
     try:
-        source = read_clip(clip)
+        source = read_clip(clip, prefetcher)
         if clip.kind != "audio":
             check_plays(source)
             if clip.kind == "silent_video":

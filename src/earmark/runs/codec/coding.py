@@ -11,6 +11,7 @@ import numpy as np
 from earmark.benchmarks.audiocodecbench.layout import ROUNDS, SHIFT_MS
 from earmark.codecs.units import NeedsTraining
 from earmark.data.clips import read_clip
+from earmark.data.downloads import Prefetcher
 from earmark.errors import ItemError
 from earmark.media.audio import decode_audio, wav_bytes
 from earmark.media.resampling import resample
@@ -25,13 +26,14 @@ class Fitting:
     """The clips on which a codec such as `units:` learns its codebook."""
 
     clips: Sequence[Clip]
+    prefetcher: Prefetcher
     data_id: str
     seed: int
 
     def audio(self, rate_hz: int | None) -> Iterator[Audio]:
         for clip in self.clips:
             try:
-                yield decode_audio(read_clip(clip), rate_hz, clip.start_s, clip.end_s)
+                yield decode_audio(read_clip(clip, self.prefetcher), rate_hz, clip.start_s, clip.end_s)
             except ItemError:  # it fails again, and is recorded, when it is encoded
                 continue
 

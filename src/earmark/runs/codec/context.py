@@ -8,7 +8,8 @@ from pathlib import Path
 from earmark.benchmarks.audiocodecbench.layout import scored_on
 from earmark.cache import cache_folder
 from earmark.codecs.units import NeedsTraining
-from earmark.data.clips import prefetch, stamp
+from earmark.data.clips import stamp
+from earmark.data.downloads import Prefetcher
 from earmark.digest import digest
 from earmark.runs.codec.coding import Fitting
 from earmark.runs.codec.plan import CodecPlan
@@ -51,8 +52,10 @@ class CodecRun:
         seed = self.plan.options.seed
         train = sorted(in_split(self.plan.items, TRAIN), key=lambda item: digest(seed, item.id))
         clips = [item.clips[0] for item in train]
-        prefetch(clips, lambda done, total: self.runner.progress("Downloading", done, total))
-        return Fitting(clips, digest([(stamp(clip), clip.start_s, clip.end_s) for clip in clips]), seed)
+        prefetcher = Prefetcher()
+        prefetcher.prefetch(clips, lambda done, total: self.runner.progress("Downloading", done, total))
+        data_id = digest([(stamp(clip), clip.start_s, clip.end_s) for clip in clips])
+        return Fitting(clips, prefetcher, data_id, seed)
 
 
 def job_for(
