@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from statistics import median
 from typing import NamedTuple
 
@@ -11,7 +12,6 @@ from earmark.runs.costs import summarise_usage
 from earmark.runs.formats import Manifest
 from earmark.runs.jobs import TRANSCRIPT
 from earmark.runs.result import Run
-from earmark.runs.store import key_of
 from earmark.scoring.rules import ANSWER
 from earmark.scoring.tally import Grouping, Sheet, tally
 from earmark.types import ORIGINAL, Item, Record, Score
@@ -103,10 +103,7 @@ class Entry:
                 if record.latency_s is not None:
                     seconds[item] += record.latency_s
         means = {kind: by_item.total() / len(by_item) for kind, by_item in spent.items()}
-        own = [record for records in self.records.values() for record in records]
-        cost = summarise_usage(replace(self.run._stored, records={key_of(record): record for record in own}))[
-            "cost"
-        ]
+        cost = summarise_usage(chain.from_iterable(self.records.values()), self.manifest.stages).cost
         return {
             "cost_per_1000": None if cost is None else 1000 * cost / len(self.records),
             "input_tokens": means.get("input_tokens"),

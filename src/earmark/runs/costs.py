@@ -1,14 +1,14 @@
 """Tokens and money: what a run used, and the most that one command may spend."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from earmark.errors import InputError, StoppedError
 from earmark.models.prices import Prices
 from earmark.models.system import System
-from earmark.runs.store import StoredRun
-from earmark.types import Reply
+from earmark.types import Record, Reply
 
 
 def is_billed(spec: str) -> bool:
@@ -61,22 +61,26 @@ def stage_group(stage: str) -> str:
     return f"{name}/{rest[0]}" if name in ("judge", "align", "encode", "probe") else name
 
 
-def summarise_usage(run: StoredRun) -> dict[str, Any]:
-    """Reported tokens by stage, and their cost if every stage has prices; reused replies count too."""
-    ids = {item.id for item in run.items}
+@dataclass(frozen=True, slots=True)
+class Spending:
+    usage: dict[str, dict[str, int]]
+    """Reported tokens, by stage and kind."""
+    cost: float | None
+    """None unless every billed stage has prices."""
+
+
+def summarise_usage(records: Iterable[Record], stages: Mapping[str, Mapping[str, Any]]) -> Spending:
+    """`stages` is the manifest's, which holds the prices. Reused replies count too."""
     tokens: dict[str, Counter[str]] = {}
-    for record in run.records.values():
-        if record.reply and record.reply.usage and record.item in ids:
+    for record in records:
+        if record.reply and record.reply.usage:
             tokens.setdefault(stage_group(record.stage), Counter()).update(record.reply.usage)
     costs = []
     for stage, used in tokens.items():
-        system = run.manifest.stages.get(stage, {})
+        system = stages.get(stage, {})
         if system.get("prices"):
             costs.append(Prices(**system["prices"]).cost(used))
         elif is_billed(system.get("spec", "")):
             costs.clear()
             break
-    return {
-        "usage": {stage: dict(used) for stage, used in tokens.items()},
-        "cost": sum(costs) if costs else None,
-    }
+    return Spending({stage: dict(used) for stage, used in tokens.items()}, sum(costs) if costs else None)

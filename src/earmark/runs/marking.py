@@ -19,7 +19,7 @@ from earmark.scoring.verdicts import ALIGNED_ACCURACY
 from earmark.types import ORIGINAL, Item, Record
 
 NOT_DONE = "not done yet; run the same command again"
-NOT_REVIEWED = "has not seen this reply; name it again with --judge or --align"
+_NOT_REVIEWED = "has not seen this reply; name it again with --judge or --align"
 
 
 def benchmark_of(run: StoredRun) -> Benchmark:
@@ -153,14 +153,13 @@ def _mark_reviewed(rule: Rule, answer: Answer, run: StoredRun, variant: str, rev
     mark = _mark(rule, answer.item, replace(answer, verdicts=verdicts), run)
     if mark.state != "failed":
         return mark
-    cause = next(
-        filter(None, (record.error if record else NOT_REVIEWED for record in records.values())), None
-    )
-    return (
-        mark
-        if cause is None
-        else replace(mark, read=f"{run.manifest.reviewers[reviewer_id]['name']}: {cause}")
-    )
+    name = run.manifest.reviewers[reviewer_id]["name"]
+    for record in records.values():
+        if record is None:
+            return replace(mark, read=f"{name}: {_NOT_REVIEWED}", unasked=True)
+        if record.error:
+            return replace(mark, read=f"{name}: {record.error}")
+    return mark
 
 
 def _verdict_records(

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from earmark.benchmarks.benchmark import Benchmark
-from earmark.runs.costs import is_billed, summarise_usage
+from earmark.runs.costs import Spending, is_billed, summarise_usage
 from earmark.runs.marking import answer_record
 from earmark.runs.store import RECORDS, StoredRun
 from earmark.scoring.gaps import Gap
@@ -22,7 +23,22 @@ _FLAG_NOTES = {
 }
 
 
-def count_flags(run: StoredRun) -> dict[str, int]:
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """What both the notes and the JSON tell. Each takes a pass over the whole run."""
+
+    flags: dict[str, int]
+    spending: Spending
+    disagreements: Counter[str] | None
+
+
+def find_facts(run: StoredRun, sheets: Sequence[Sheet], *, scored: bool) -> Facts:
+    ids = {item.id for item in run.items}
+    spent = summarise_usage((r for r in run.records.values() if r.item in ids), run.manifest.stages)
+    return Facts(_count_flags(run), spent, _compare_rules(sheets) if scored else None)
+
+
+def _count_flags(run: StoredRun) -> dict[str, int]:
     """How many items were answered from less than they hold, or with less than the model had to say."""
     current = {item.id: item.fingerprint for item in run.items}
     records = [record for record in run.records.values() if current.get(record.item) == record.basis]
@@ -44,7 +60,7 @@ def _sent(record: Record, field: str) -> bool:
     return any(clip.get(field) for clip in record.media)
 
 
-def compare_rules(sheets: Sequence[Sheet]) -> Counter[str] | None:
+def _compare_rules(sheets: Sequence[Sheet]) -> Counter[str] | None:
     """The items on which the official and the careful rule give different marks, counted by cause."""
     careful = sheets[0]
     twins = (
@@ -73,6 +89,7 @@ def write_notes(
     sheets: Sequence[Sheet],
     scores: Sequence[Score],
     gaps: Sequence[Gap],
+    facts: Facts,
 ) -> Iterator[str]:
     manifest = run.manifest
     if not manifest.finished:
@@ -87,13 +104,13 @@ def write_notes(
     if any(sheet.rule.metric == "wer" and not sheet.rule.stage.startswith("probe/") for sheet in sheets):
         names = sorted({normaliser_name(manifest.normaliser, item.language) for item in run.items})
         yield f"Normaliser: {', '.join(names)}."
-    for flag, count in count_flags(run).items():
+    for flag, count in facts.flags.items():
         if count:
             yield _FLAG_NOTES[flag].format(_items(count))
     yield from _same_reply(run)
-    yield from _spending(run)
+    yield from _spending(run, facts.spending)
     if scores:
-        yield from _disagreement(benchmark, sheets, scores) if manifest.codec is None else ()
+        yield from _disagreement(benchmark, facts.disagreements, scores) if manifest.codec is None else ()
         if (clusters := scores[0].clusters) is not None:
             yield f"Intervals are clustered by speaker or recording: {clusters} clusters."
     elif manifest.codec is None:
@@ -107,18 +124,14 @@ def write_notes(
         yield f"{RECORDS}: {len(run.damaged_lines)} damaged lines skipped, from line {run.damaged_lines[0]}."
 
 
-def _spending(run: StoredRun) -> Iterator[str]:
-    spent = summarise_usage(run)
+def _spending(run: StoredRun, spent: Spending) -> Iterator[str]:
     billed = any(is_billed(stage["spec"]) for stage in run.manifest.stages.values())
-    if spent["usage"] and (billed or spent["cost"] is not None):
+    if spent.usage and (billed or spent.cost is not None):
         read, written = (
-            sum(used.get(f"{way}_tokens", 0) for used in spent["usage"].values())
-            for way in ("input", "output")
+            sum(used.get(f"{way}_tokens", 0) for used in spent.usage.values()) for way in ("input", "output")
         )
         cost = (
-            "unknown (give price_in and price_out in the SPEC)"
-            if spent["cost"] is None
-            else f"{spent['cost']:.4g}"
+            "unknown (give price_in and price_out in the SPEC)" if spent.cost is None else f"{spent.cost:.4g}"
         )
         yield f"Tokens: {read:,} in, {written:,} out. Cost: {cost}."
 
@@ -133,8 +146,9 @@ def _same_reply(run: StoredRun) -> Iterator[str]:
         yield f'Warning: every clip got the same reply, "{replies[0][:60]}". Is the audio getting through?'
 
 
-def _disagreement(benchmark: Benchmark, sheets: Sequence[Sheet], scores: Sequence[Score]) -> Iterator[str]:
-    causes = compare_rules(sheets)
+def _disagreement(
+    benchmark: Benchmark, causes: Counter[str] | None, scores: Sequence[Score]
+) -> Iterator[str]:
     if causes is None or not (causes or scores[0].n):
         return
     if not causes:

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from earmark.errors import InputError
-from earmark.runs.costs import summarise_usage
 from earmark.runs.findings import Audit, read_audit
-from earmark.runs.marking import NOT_DONE, NOT_REVIEWED, benchmark_of, mark_run
+from earmark.runs.marking import NOT_DONE, benchmark_of, mark_run
 from earmark.runs.options import PathLike
-from earmark.runs.remarks import compare_rules, count_flags, failed_in_training, write_notes
+from earmark.runs.remarks import Facts, failed_in_training, find_facts, write_notes
 from earmark.runs.store import StoredRun
 from earmark.scoring.differences import Difference, find_differences
 from earmark.scoring.gaps import Gap, find_gaps
@@ -60,15 +59,14 @@ class Run:
                 place = "" if sheet.variant == ORIGINAL else f"{sheet.variant}: "
                 for item, mark in sheet.marked:
                     # An earlier command's second opinion need not cover the items added since.
-                    unasked = sheet is not self._all_sheets[0] and (mark.read or "").endswith(NOT_REVIEWED)
-                    if mark.state == "failed" and not unasked:
+                    if mark.state == "failed" and (sheet is self._all_sheets[0] or not mark.unasked):
                         found.setdefault(item.id, f"{place}{mark.read}")
         return failed_in_training(self._stored) | found
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """What to know before trusting the scores and, for an audit, what it found."""
-        notes = write_notes(self._stored, self._benchmark, self._sheets, self.scores, self._gaps)
+        notes = write_notes(self._stored, self._benchmark, self._sheets, self.scores, self._gaps, self._facts)
         return (*notes, *(self._audit.findings if self._audit else ()))
 
     def score(
@@ -101,7 +99,7 @@ class Run:
         return export(self._stored, self._all_sheets, format, Path(to))
 
     def to_json(self) -> dict[str, Any]:
-        manifest, disagreements = self._stored.manifest, compare_rules(self._sheets) if self.scores else None
+        manifest, facts = self._stored.manifest, self._facts
         return {
             "benchmark": self.benchmark,
             "system": self.system,
@@ -110,15 +108,15 @@ class Run:
             "data": manifest.data,
             "departures": manifest.settings.get("departures", []),
             "counts": asdict(self.counts),
-            "flags": count_flags(self._stored),
+            "flags": dict(facts.flags),
             "scores": [asdict(score) for score in self.scores],
             "differences": [asdict(found) for found in self._differences],
             **({"audit": asdict(self._audit)} if self._audit else {}),
             **({"not_applicable": manifest.codec["not_applicable"]} if manifest.codec else {}),
             "gaps": [asdict(gap) for gap in self._gaps],
-            "disagreements": None if disagreements is None else disagreements.total(),
+            "disagreements": None if facts.disagreements is None else facts.disagreements.total(),
             "failures": [{"item": item, "reason": reason} for item, reason in self.failures.items()],
-            **summarise_usage(self._stored),
+            **asdict(facts.spending),
             "notes": list(self.notes),
         }
 
@@ -142,6 +140,10 @@ class Run:
         if sheets and all(mark.read == NOT_DONE for _, mark in sheets[0].marked):
             raise InputError(f"{self.folder} has nothing to score yet. Run the same command again.")
         return sheets
+
+    @cached_property
+    def _facts(self) -> Facts:
+        return find_facts(self._stored, self._sheets, scored=bool(self.scores))
 
     @cached_property
     def _latest_judges(self) -> set[str]:

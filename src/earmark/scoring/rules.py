@@ -52,6 +52,8 @@ class Mark:
     """For metrics that are no ratio of two sums, such as BLEU: the counts that are summed over items."""
     stake: float = 0.0
     """For a failed item, the weight that it would have had."""
+    unasked: bool = False
+    """Whether it failed because the judge or aligner was never shown this reply."""
 
     @classmethod
     def failed(cls, reason: str, stake: float = 1.0) -> "Mark":
