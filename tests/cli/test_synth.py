@@ -5,8 +5,11 @@ import struct
 
 import pytest
 import soundfile
+from filelock import FileLock
 
+import earmark
 from earmark.cache import cache_folder
+from earmark.errors import InputError
 from tests.support.cli import earmark_cli
 from tests.support.openai_server import Http, error
 from tests.support.served import noise
@@ -96,6 +99,8 @@ def test_another_set_a_folder_in_use_and_a_file_are_left_alone(here, to):
         (["roles", 21], "add --writer"),
         (["roles", 1, "--voice=nova"], "two or more"),
         (["roles", 1, "--voice=nova", "--voice=nova"], "all different"),
+        (["roles", 1, "--voice=nova", "--voice= "], "a voice's name"),
+        (["roles", 1, "--seed=-1"], "--seed"),
         (["roles", 1, "--writer=baseline:first"], "--validator"),
         (["roles", 1, "--speech=espeak"], "--speech takes"),
     ],
@@ -105,6 +110,62 @@ def test_bad_arguments_are_refused_before_anything_is_made(here, arguments, said
         outcome = studio.synth(*arguments)
     assert (outcome.status, studio.spoken, (here / "set").exists()) == (2, [], False)
     assert said in outcome.stderr
+
+
+def test_one_voice_given_as_text_is_not_read_as_a_voice_for_each_letter(here):
+    with Studio() as studio, pytest.raises(InputError, match="a list"):
+        earmark.synthesise("roles", "set", speech=f"openai:tts@{studio.url}", voices="nova")
+
+
+def test_a_set_with_other_settings_is_refused_by_the_one_that_differs(here):
+    with Studio() as studio:
+        studio.synth("roles", 1)
+        assert "made with count 1, not 2" in studio.synth("roles", 2).stderr
+
+
+def test_a_writer_that_has_changed_cannot_put_other_words_under_the_same_table(here):
+    def write(sentence):
+        (here / "authors.py").write_text(
+            f"def writer(_): return {sentence!r}\ndef validator(_): return 'unclear'"
+        )
+        return studio.synth(
+            "roles", 1, *(f"--{job}=python:authors.py:{job}" for job in ("writer", "validator"))
+        )
+
+    with Studio() as studio:
+        assert write("I am early.").status == 0
+        (here / "set/audio/r0000-1.wav").unlink()
+        assert write("I am often late.").status == 2
+    assert {words for _, words in studio.spoken} == {"I am early."}
+
+
+def test_advice_names_only_options_that_synth_has(here):
+    (here / "file").touch()
+    (here / "busy/.synth").mkdir(parents=True)
+    with Studio(speak=lambda asked: error(400)) as studio, FileLock(here / "busy/.synth/.lock"):
+        assert "Choose another --to." in studio.synth("roles", 1, to="file/set").stderr
+        assert "choose another --to." in studio.synth("roles", 1, to="busy").stderr
+        failing = studio.synth("roles", 6).stderr
+    assert "in a row" in failing
+    assert "--allow-failed" not in failing
+
+
+def test_an_edited_provenance_does_not_break_a_rerun(here):
+    with Studio() as studio:
+        studio.synth("roles", 1)
+        (here / "set/provenance.json").write_text("checked by ear")
+        outcome = studio.synth("roles", 1)
+    assert outcome.status == 0
+    assert "items.jsonl --model SPEC --gap voice" in outcome.stdout
+
+
+def test_a_piper_voice_that_does_not_load_stops_with_its_name(here, monkeypatch):
+    pytest.importorskip("piper")
+    (here / "garbled").write_text("no model")
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda repo, file: str(here / "garbled"))
+    outcome = earmark_cli("synth", "roles", "--to", "set", "--count", 1)
+    assert outcome.status == 1
+    assert "en_US-ljspeech-medium cannot be had" in outcome.stderr
 
 
 @pytest.mark.weights

@@ -5,6 +5,8 @@ from collections import Counter
 
 import pytest
 
+import earmark
+from earmark.errors import StoppedError
 from tests.support.cli import earmark_cli
 from tests.support.openai_server import error
 from tests.support.studio import Studio, provenance
@@ -118,7 +120,9 @@ def test_rejected_drafts_are_counted_and_rewritten_and_a_rerun_sends_nothing(her
 
 
 def test_labels_and_a_preamble_reach_neither_the_validator_nor_the_speech(here):
-    turns = "Here you are:\n**Speaker 1:** Was it {first} or {second}, {name}?\n- Speaker 2: The {place} one."
+    turns = (
+        "Here you are:\n**Speaker 1:** Was it {first} or {second}, {name}?\n- Speaker 2: *The* {place} one."
+    )
     with Studio(authors(lambda call: draft(call, turns))) as studio:
         assert studio.synth("conversations", 1).status == 0
     assert re.search(r"<data>\nVoice 1: Was it .*\nVoice 2: The \w+ one.\n</data>", studio.requests[1].text)
@@ -143,6 +147,19 @@ def test_a_draft_that_is_off_its_brief_gets_three_tries_and_no_validation(here, 
     assert "off_brief: 3" in outcome.stderr
 
 
+@pytest.mark.parametrize("job", ["writer", "validator"])
+@pytest.mark.parametrize(
+    ("finish", "said"), [("refused", "refused: 3"), ("length", "cut_off: 3.*max_tokens")]
+)
+def test_a_refusal_or_a_reply_that_is_cut_off_is_never_spoken_or_trusted(here, job, finish, said):
+    replies = {"writer": "I cannot help with", "validator": "unclear"}
+    replies[job] = earmark.Reply(replies[job], finish=finish)
+    models = {name: lambda _, reply=reply: reply for name, reply in replies.items()}
+    with Studio() as studio, pytest.raises(StoppedError, match=said):
+        earmark.synthesise("roles", "set", count=1, speech=f"openai:tts@{studio.url}", **models)
+    assert not studio.spoken
+
+
 def test_a_stop_while_validating_loses_no_draft(here):
     with Studio(lambda call: draft(call) if call.model == "writer" else error(402)) as studio:
         assert studio.synth("conversations", 4).status == 1
@@ -160,7 +177,7 @@ def test_each_templated_sentence_comes_in_every_voice_with_one_option_order(here
         ((_, sentence),) = transcripts[first["id"]]
         assert transcripts[second["id"]] == [["onyx", sentence]]
         assert (first["voice"], first["choices"]) == ("nova", second["choices"])
-    assert {row["choices"].index("unclear") for row in rows} == {0, 1, 2}
+    assert Counter(row["choices"].index("unclear") for row in rows) == {0: 8, 1: 8, 2: 8}
     assert {row["answer"] for row in rows} == {"unclear"}
     ran = earmark_cli("run", "set/items.jsonl", "--model", "baseline:first", "--gap", "voice", "--json")
     (gap,) = ran.result["gaps"]

@@ -1,5 +1,6 @@
 import json
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -24,7 +25,7 @@ def synth(
         str | None, typer.Option(metavar="SPEC", help="piper (default) or openai:NAME[@URL].")
     ] = None,
     voice: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A voice. Repeatable.")] = None,
-    seed: common.Seed = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Draws the items.  [default: 0]")] = None,
 ) -> None:
     """Make a new spoken test set. The same command resumes."""
     with reporting_errors(), keeping_stdout_clean():
@@ -32,8 +33,10 @@ def synth(
             count=count, writer=writer, validator=validator, speech=speech, voices=voice, seed=seed
         )
         table = earmark.synthesise(kind, to, **options)
-    provenance = json.loads((to / "provenance.json").read_bytes())
-    if dropped := provenance.get("dropped"):
-        warn(f"Dropped {dropped:,} of the {kind}, whose every draft was rejected. See provenance.json.")
-    print(f"Synthetic items in {to}: {provenance['items']:,}, {provenance['validation']}. Next:")
-    print(f"  earmark run {shlex.quote(str(table))} --model SPEC")
+    with suppress(ValueError, LookupError, TypeError):  # the file is the user's to edit
+        provenance = json.loads((to / "provenance.json").read_bytes())
+        print(f"Synthetic items in {to}: {provenance['items']:,}, {provenance['validation']}.")
+        if dropped := provenance.get("dropped"):
+            warn(f"Dropped {dropped:,} of the {kind}, whose every draft was rejected. See provenance.json.")
+    gap = " --gap voice" if kind == "roles" else ""
+    print(f"Next:\n  earmark run {shlex.quote(str(table))} --model SPEC{gap}")

@@ -28,7 +28,7 @@ class ConversationBrief:
 
     def read(self, text: str) -> list[Script]:
         premise = self.premise
-        turns = [(int(speaker) - 1, words.strip()) for speaker, words in _TURN.findall(text)]
+        turns = [(int(speaker) - 1, _unmarked(words)) for speaker, words in _TURN.findall(text)]
         speakers, spoken = {speaker for speaker, _ in turns}, " ".join(words for _, words in turns)
         usable = (
             {CHOOSER} < speakers <= set(range(len(premise.voices)))
@@ -51,9 +51,14 @@ class RoleBrief:
         return f"Write one plain sentence, and nothing else, that a {first} and a {second} might equally say."
 
     def read(self, text: str) -> list[Script]:
-        sentence = text.strip('"“”*')
+        sentence = _unmarked(text).strip('"“”')
         usable = re.fullmatch(r".*\w.*", sentence) and not _in_order_said(sentence, roles_of(self.number))
         return role_scripts(self.number, sentence, self.seed, self.voices) if usable else []
+
+
+def _unmarked(text: str) -> str:
+    """A voice would read Markdown's emphasis out as "asterisk"."""
+    return text.replace("*", "").strip()
 
 
 def _in_order_said(text: str, words: Sequence[str]) -> list[str]:

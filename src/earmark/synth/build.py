@@ -1,10 +1,12 @@
 """Make a set: write its scripts, speak them, and save the table."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from earmark.errors import InputError
+from earmark.errors import EarmarkError, InputError
 from earmark.models.system import System, open_system
 from earmark.runs.fit import check_reviewer
 from earmark.runs.formats import Manifest
@@ -60,16 +62,21 @@ def build(
     speech: str,
     voices: Sequence[str],
 ) -> Path:
+    if isinstance(voices, str) or not all(re.fullmatch(r".*\S.*", voice) for voice in voices):
+        raise InputError("--voice takes a voice's name; in Python, voices is a list of them.")
     speaker, names = open_speech(speech, voices)
     design, folder = _Design(kind, count, seed, names), SetFolder(to)
+    options = Options(out=folder.work, seed=seed)
     models = _open_authors(writer, validator)
     scripts = [] if models else design.templated()
     specs = {job: model.spec for job, model in models.items()}
-    settings = {**asdict(design), "speech": speaker.spec, **specs, "earmark": VERSION}
+    # A model that has changed under its SPEC would write other words than the audio already holds.
+    fingerprints = {f"{job}_fingerprint": model.fingerprint for job, model in models.items()}
+    settings = {**asdict(design), "speech": speaker.spec, **specs, **fingerprints, "earmark": VERSION}
     folder.check_is_ours(settings)
     manifest = Manifest(benchmark="synth", system={}, settings=settings, data={})
-    with open_for_writing(folder.work, manifest, ()) as log:
-        runner = Runner(log, Options(out=folder.work, seed=seed), progress)
+    with _naming_our_options(), open_for_writing(folder.work, manifest, ()) as log:
+        runner = Runner(log, options, progress)
         validation, losses = "right by construction", {}
         if models:
             authors = Authors(runner, models["writer"], models["validator"], seed)
@@ -78,6 +85,17 @@ def build(
         record(runner, speaker, scripts, folder)
         folder.save_table(scripts, validation, {"settings": settings, **losses})
     return folder.table
+
+
+@contextmanager
+def _naming_our_options() -> Iterator[None]:
+    """The runner's advice names the options of `run`."""
+    try:
+        yield
+    except EarmarkError as error:
+        advice = str(error).replace("another --out", "another --to").replace(", or raise --allow-failed", "")
+        error.args = (advice,)
+        raise
 
 
 def _open_authors(writer: object, validator: object) -> dict[str, System]:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,10 +32,16 @@ class SetFolder:
         """Until something has been made, the settings may change: a wrong voice can then be mended."""
         if not self.path.exists() or (self.path.is_dir() and set(self.path.iterdir()) <= {self.work}):
             return
-        with suppress(OSError, ValueError, KeyError):
-            if json.loads((self.work / MANIFEST).read_bytes())["settings"] == settings:
-                return
-        raise InputError(f"{self.path} holds other files, or a set with other settings. Choose another --to.")
+        try:
+            earlier = dict(json.loads((self.work / MANIFEST).read_bytes())["settings"])
+        except (OSError, ValueError, KeyError, TypeError):
+            raise InputError(f"{self.path} is not a new or empty folder. Choose another --to.") from None
+        for name in {**settings, **earlier}:
+            if earlier.get(name) != settings.get(name):
+                raise InputError(
+                    f"{self.path} holds a set made with {name} {earlier.get(name, 'unset')}, "
+                    f"not {settings.get(name, 'unset')}. Choose another --to."
+                )
 
     def save_table(self, scripts: Sequence[Script], validation: str, record: Mapping[str, Any]) -> None:
         provenance = {
@@ -68,7 +73,7 @@ def save_new(path: Path, content: bytes) -> None:
         return
     try:
         path.parent.mkdir(exist_ok=True)
-        with replacing(path) as draft:
+        with replacing(path, locked=True) as draft:
             draft.write_bytes(content)
     except OSError as error:
         raise StoppedError(f"Cannot write {path}: {error.strerror}. Mend that, and run it again.") from error

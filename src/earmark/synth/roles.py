@@ -31,14 +31,17 @@ def roles_of(number: int) -> tuple[str, str]:
 
 def role_scripts(number: int, sentence: str, seed: int, voices: Sequence[str]) -> list[Script]:
     """All share an option order, so that only the voice differs."""
-    choices = tuple(Random(seed_from(seed, number)).sample((*roles_of(number), _UNCLEAR), 3))
+    # The answer takes each place once in three: free draws, copied for each voice, can be skewed.
+    block, turn = divmod(number, 3)
+    choices = Random(seed_from(seed, number)).sample(roles_of(number), 2)
+    choices.insert(Random(seed_from(seed, "places", block)).sample(range(3), 3)[turn], _UNCLEAR)
     pair = f"r{number:04}"
     return [
         Script(
             f"{pair}-{index}",
             ((voice, sentence),),
             _QUESTION,
-            choices,
+            tuple(choices),
             _UNCLEAR,
             {"voice": voice, "pair": pair, "cluster": pair},
         )

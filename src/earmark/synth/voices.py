@@ -22,6 +22,7 @@ from earmark.types import Accepts, Audio, Reply, Request
 
 _OPENAI_VOICES = ("nova", "onyx")
 _PIPER_VOICES = ("en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high")
+_PIPER_REPO = "rhasspy/piper-voices"
 _PIPER_NAME = re.compile(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)")
 
 
@@ -53,10 +54,12 @@ class _Piper(Worker):
 
         for name, file in self._files.items():
             try:
-                model, config = (hf_hub_download("rhasspy/piper-voices", file + end) for end in ("", ".json"))
-            except Exception as error:
-                raise StoppedError(f"The Piper voice {name} cannot be had: {error}") from error
-            self._voices[name] = PiperVoice.load(model, config)
+                model, config = (hf_hub_download(_PIPER_REPO, file + end) for end in ("", ".json"))
+                self._voices[name] = PiperVoice.load(model, config)
+            except Exception as error:  # the hub, its HTTP client and ONNX share no base class
+                raise StoppedError(
+                    f"The Piper voice {name} cannot be had. Is it in {_PIPER_REPO} on the hub? {error}"
+                ) from error
         return {}
 
     def work(self, request: Request) -> Reply:

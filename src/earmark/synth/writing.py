@@ -50,7 +50,8 @@ class Authors:
                     del waiting[n]
         if not kept:
             reasons = ", ".join(f"{reason}: {count}" for reason, count in self.rejections.items())
-            raise StoppedError(f"Every draft was rejected ({reasons}). Try other models.")
+            mend = "Add max_tokens=4096 to the SPEC" if self.rejections["cut_off"] else "Try other models"
+            raise StoppedError(f"Every draft was rejected ({reasons}). {mend}.")
         self.dropped = len(waiting)
         return sorted(chain.from_iterable(kept.values()), key=lambda script: script.id)
 
@@ -65,6 +66,7 @@ class Authors:
     def _ask(
         self, activity: str, stage: str, system: System, prompts: Mapping[int, str], temperature: float
     ) -> dict[int, str]:
+        """The whole replies. One that was refused or cut off is a rejection."""
         decoding = system.decoding(Decoding(1024, temperature))
         jobs = {
             n: Job(stage, digest(prompt), (prompt,), Request((), decoding, str(n), seed=seed_from(prompt)))
@@ -75,7 +77,10 @@ class Authors:
         for n, job in jobs.items():
             if (reply := (record := self.runner.outcome(job)).reply) is None:
                 raise StoppedError(f"{activity} failed: {record.error} The same command tries it again.")
-            texts[n] = without_reasoning(reply.text).strip()
+            if reply.finish == "stop":
+                texts[n] = without_reasoning(reply.text).strip()
+            else:
+                self.rejections["refused" if reply.finish == "refused" else "cut_off"] += 1
         return texts
 
 
