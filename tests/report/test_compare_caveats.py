@@ -8,14 +8,6 @@ from tests.support.rivals import table_named
 from tests.support.tables import pitch_table
 
 
-def test_variants_are_named_as_left_out(here):
-    table = pitch_table(here, 2)
-    runs = [earmark.run(table, "baseline:first", degrade=how) for how in ("telephone", "noise:0")]
-    shown = earmark.compare(runs).render("markdown")
-    assert "original of telephone" in shown
-    assert "Only the original audio is compared" in " ".join(earmark.compare(runs).warnings)
-
-
 def test_frames_against_video_and_a_record_files_mode_are_flagged(here):
     def framed(request):
         return "A"

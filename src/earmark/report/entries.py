@@ -24,13 +24,16 @@ class Measure(NamedTuple):
     rule: str
     variant: str = ORIGINAL
 
+    def under(self, variant: str) -> "Measure":
+        return self._replace(variant=variant)
+
 
 @dataclass(frozen=True, eq=False)
 class Entry:
     label: str
     run: Run
     sheets: Mapping[Measure, Sheet]
-    """One sheet for each measure, so one judge where the run has several."""
+    """One sheet for each measure and variant, so one judge where the run has several."""
     where: Where
     """The subset that the whole table is about."""
 

@@ -6,17 +6,20 @@ from typing import Any
 
 from earmark.report.comparison.contest import Contest
 from earmark.report.leaderboards.table import Cell, Table
+from earmark.types import ORIGINAL
 
 
 def runs(contest: Contest) -> Iterator[dict[str, Any]]:
     for entry in contest.ranked:
         score, rank = contest.scores[entry], contest.ranks.get(entry.label)
+        varied = (entry.score(contest.headline.under(variant)) for variant in contest.variants)
         yield {
             "benchmark": contest.benchmark,
             "system": entry.label,
             "run": str(entry.run.folder),
             "size": entry.size or None,
             "score": asdict(score) if score else None,
+            "variants": [asdict(found) for found in varied if found],
             "rank": {"best": rank[0], "worst": rank[1]} if rank else None,
             "partial": entry.shortfall,
             "usage": dict(entry.usage),
@@ -25,9 +28,10 @@ def runs(contest: Contest) -> Iterator[dict[str, Any]]:
 
 def differences(contest: Contest, by: str | None) -> Iterator[dict[str, Any]]:
     tags = list(dict.fromkeys([*contest.given[0].grouping.tags, *([by] if by else [])]))
-    for measure in dict.fromkeys([contest.headline, *contest.measures]):
-        for found in contest.differences(measure, tags):
-            yield {"benchmark": contest.benchmark, **asdict(found), "variant": measure.variant}
+    for variants in ([ORIGINAL], contest.variants):
+        for measure in dict.fromkeys([contest.headline, *contest.measures]):
+            for found in contest.differences(measure, tags, variants):
+                yield {"benchmark": contest.benchmark, **asdict(found)}
 
 
 def pairs(contest: Contest) -> Iterator[dict[str, Any]]:

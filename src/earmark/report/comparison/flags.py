@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from earmark.digest import digest
-from earmark.report.comparison.overlap import Overlap
+from earmark.report.comparison.overlap import Overlap, heard_under
 from earmark.report.entries import Entry
 from earmark.report.text import listed
 from earmark.runs.marking import reviewer_names
@@ -29,9 +29,30 @@ def flag_settings(benchmark: str, entries: Sequence[Entry]) -> Iterator[Flag]:
         if len(labels) > 1:
             sides = "; ".join(f"{setting} for {listed(names)}" for setting, names in labels.items())
             yield Flag(benchmark, kind, f"The runs on {benchmark} have different {plural}: {sides}.")
-    if varied := [entry.label for entry in entries if entry.manifest.variants]:
-        message = f"Only the original audio is compared for {listed(varied)}; `earmark score` shows the rest."
-        yield Flag(benchmark, "variants", message)
+
+
+def flag_variants(
+    benchmark: str, overlaps: Mapping[tuple[Entry, Entry], Overlap], variants: Sequence[str]
+) -> Iterator[Flag]:
+    """Variants are matched by name, which two codecs or two seeds of noise can share."""
+    entries = {entry for pair in overlaps for entry in pair}
+    for variant in variants:
+        heard = {entry: heard_under(variant, entry) for entry in entries}
+        unlike = [
+            f"{a.label} and {b.label}"
+            for (a, b), overlap in overlaps.items()
+            if any(
+                heard[b].get(item, ours) != ours
+                for item, ours in heard[a].items()
+                if item not in overlap.changed
+            )
+        ]
+        if unlike:
+            message = (
+                f"On {benchmark}, {variant} is not the same for {'; '.join(unlike)}. "
+                "It was made with another seed, codec or recogniser, or among other items."
+            )
+            yield Flag(benchmark, "variants", message)
 
 
 def flag_items(benchmark: str, overlaps: Mapping[tuple[Entry, Entry], Overlap]) -> Iterator[Flag]:

@@ -18,7 +18,7 @@ _TRAITS: tuple[Callable[[Manifest], str], ...] = (
     lambda run: f"limit {run.settings['limit']}" if run.settings.get("limit") else "",
     lambda run: f"{run.settings['limit_per_task']} a task" if run.settings.get("limit_per_task") else "",
     lambda run: f"seed {run.settings['seed']}" if run.settings.get("seed") else "",
-    lambda run: f"original of {', '.join(run.variants)}" if run.variants else "",
+    lambda run: f"with {', '.join(run.variants)}" if run.variants else "",
     lambda run: str(run.system["fingerprint"])[:6],
     lambda run: f"data {run.data['fingerprint'][:6]}",
 )

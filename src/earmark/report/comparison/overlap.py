@@ -1,9 +1,12 @@
 """Which items two runs have in common."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
 from earmark.report.entries import Entry
+from earmark.runs.jobs import TRANSCRIPT
+from earmark.scoring.rules import ANSWER
 from earmark.types import Item
 
 
@@ -42,6 +45,20 @@ class Contents:
         sound_only = all(clip.kind == "audio" for clip in item.clips)
         part = None if sound_only else (stage, self.entry.manifest.settings.get("media"), len(hashes))
         return part, (*hashes, *((clip.start_s, clip.end_s) for clip in item.clips))
+
+
+def heard_under(variant: str, entry: Entry) -> dict[str, set[object]]:
+    """By item, the hashes of what the system got in a variant; or the words, where it got only those."""
+    heard: dict[str, set[object]] = defaultdict(set)
+    for record in entry.run._stored.records.values():
+        stage = record.stage.partition("/")[0]
+        if record.variant != variant or record.reply is None or not record.media:
+            continue
+        if variant == "transcript":
+            heard[record.item].update([record.reply.text] if stage == TRANSCRIPT else [])
+        elif stage in (ANSWER, TRANSCRIPT):
+            heard[record.item].update(clip.get("hash") for clip in record.media)
+    return heard
 
 
 def find_overlap(a: Contents, b: Contents) -> Overlap:

@@ -10,6 +10,7 @@ from earmark.benchmarks.selection import tag_values
 from earmark.errors import InputError
 from earmark.report.comparison import as_json, tables
 from earmark.report.comparison.contest import Contest
+from earmark.report.comparison.differences import difference_tables
 from earmark.report.comparison.flags import Flag
 from earmark.report.comparison.gathering import RunSource, by_benchmark, gather
 from earmark.report.comparison.standings import find_standings
@@ -112,18 +113,13 @@ class Comparison:
         if self._standings.win_rates and self._shows_win_rates:
             yield tables.win_rate_table(self._standings)
         for contest in self._contests:
-            if len(contest.given) == 1 and self._by is None and self._is_placed(contest):
-                continue
-            yield tables.leaderboard(contest)
-            asked = (
-                self._by if any(self._by in item.tags for e in contest.given for item in e.items) else None
-            )
-            if tag := asked or (tables.leading_tag(contest) if len(self._contests) == 1 else None):
-                yield tables.group_table(contest, tag)
-            if differences and contest.headline_differences:
-                yield tables.difference_table(contest, contest.headline_differences)
-                by_group = (
-                    [d for d in contest.differences(contest.headline, [asked]) if d.group] if asked else []
-                )
-                if by_group:
-                    yield tables.difference_table(contest, by_group, asked)
+            asked = self._by if self._by and contest.groups(self._by) else None
+            if len(contest.given) > 1 or self._by or not self._is_placed(contest):
+                yield tables.leaderboard(contest)
+                if tag := asked or (tables.leading_tag(contest) if len(self._contests) == 1 else None):
+                    yield tables.group_table(contest, tag)
+                if differences:
+                    yield from difference_tables(contest, asked)
+            yield from tables.variant_tables(contest, asked)
+            if differences:
+                yield from difference_tables(contest, asked, contest.variants)

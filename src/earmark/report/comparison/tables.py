@@ -1,6 +1,7 @@
-"""The tables of a comparison."""
+"""The scores of a comparison, as tables."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from earmark.report.comparison.contest import Contest
@@ -17,12 +18,13 @@ from earmark.report.leaderboards.table import (
     with_unit,
 )
 from earmark.report.text import listed
-from earmark.scoring.differences import LEVEL, Difference
-from earmark.scoring.figures import figure, interval, p_value
+from earmark.scoring.figures import figure
+from earmark.types import ORIGINAL, Score
 
 _MOST_GROUPS_ACROSS = 4
 _MOST_GROUPS_UNASKED = 30
-_ABOUT_THE_JUDGE = ("order_effect", "reference_score")
+# Two describe the judge, and a delay can be negative.
+_WITHOUT_A_BEST = ("order_effect", "reference_score", "delay_ms")
 
 
 def leaderboard(contest: Contest) -> Table:
@@ -32,8 +34,7 @@ def leaderboard(contest: Contest) -> Table:
     others = [
         measure
         for measure in contest.measures
-        if measure.variant == headline.variant
-        and (measure.metric == headline.metric) != (measure.rule == headline.rule)
+        if (measure.metric == headline.metric) != (measure.rule == headline.rule)
     ]
     several = len(entries) > 1
     columns = [
@@ -54,62 +55,62 @@ def leaderboard(contest: Contest) -> Table:
         [Cell("Latency (s)"), *(_two_places(entry.usage["latency_s"]) for entry in entries)],
     ]
     notes = ["Each score is on the run's own items, with its 95% interval."]
-    if several:
+    if any(best != worst for best, worst in contest.ranks.values()):
         notes.append("A range of ranks is a statistical tie: the places that the paired tests leave open.")
     if any(value is not None for entry in entries for value in entry.usage.values()):
         notes.append("Tokens are the mean for an item, and latency is the median.")
-    notes += [
-        f"{PARTIAL} {entry.label} is partial: {entry.shortfall}." for entry in entries if entry.shortfall
-    ]
+    notes += _partial_notes(entries)
     return table_from_columns(contest.title, columns, labels=3, notes=notes)
 
 
-def group_table(contest: Contest, tag: str) -> Table:
+def group_table(contest: Contest, tag: str, variant: str = ORIGINAL) -> Table:
+    measure = contest.headline.under(variant)
+    entries = [entry for entry in contest.ranked if variant == ORIGINAL or measure in entry.sheets]
+    scores = {value: [e.score(measure, {tag: [value]}) for e in entries] for value in contest.groups(tag)}
+    table = _split_table(contest, entries, tag, scores)
+    return table if variant == ORIGINAL else replace(table, title=f"{table.title}, under {variant}")
+
+
+def variant_tables(contest: Contest, tag: str | None) -> Iterator[Table]:
+    """The headline in every variant, and then in each variant by the tag's groups."""
     entries, headline = contest.ranked, contest.headline
+    variants = [name for name in contest.variants if any(headline.under(name) in e.sheets for e in entries)]
+    if not variants:
+        return
+    scores = {name: [e.score(headline.under(name)) for e in entries] for name in (ORIGINAL, *variants)}
+    table = _split_table(contest, entries, "variant", scores)
+    notes = [
+        f"Under {name}, {score.counts.failed:,} failed and left out for {entry.label}."
+        for name in variants
+        for entry, score in zip(entries, scores[name], strict=True)
+        if score and score.counts.failed
+    ]
+    yield replace(table, notes=[*table.notes, *notes])
+    if tag:
+        yield from (group_table(contest, tag, name) for name in variants)
+
+
+def _split_table(
+    contest: Contest, entries: Sequence[Entry], by: str, scores: Mapping[str, Sequence[Score | None]]
+) -> Table:
+    """The entries' scores in each group or variant, which go down the side if they are many."""
+    headline = contest.headline
     columns = [[Cell("System"), *map(_name, entries)]]
-    for value in _values(contest, tag):
-        cells = [score_cell(entry.score(headline, {tag: [value]})) for entry in entries]
+    for part, found in scores.items():
+        cells = [score_cell(score) for score in found]
         sizes = sorted({cell.n for cell in cells if cell.n})
-        span = "-".join(f"{size:,}" for size in dict.fromkeys(sizes[:1] + sizes[-1:]))
-        header = Cell(value, f"n={span or 0}", n=sizes[0] if len(sizes) == 1 else None)
-        columns.append([header, *mark_best(cells, contest.higher_is_better(headline))])
-    title = f"{contest.title}: {with_unit(_measure_name(contest, headline), headline.metric)} by {tag}"
-    table = table_from_columns(title, columns)
-    return table.transposed(tag) if len(columns) - 1 > max(_MOST_GROUPS_ACROSS, len(entries)) else table
+        span = "–".join(f"{size:,}" for size in dict.fromkeys(sizes[:1] + sizes[-1:]))
+        header = Cell(part, f"n={span or 0}", n=sizes[0] if len(sizes) == 1 else None)
+        columns.append([header, *_with_best(contest, headline, cells)])
+    title = f"{contest.title}: {with_unit(contest.name_of(headline), headline.metric)} by {by}"
+    table = table_from_columns(title, columns, notes=_partial_notes(entries))
+    return table.transposed(by) if len(scores) > max(_MOST_GROUPS_ACROSS, len(entries)) else table
 
 
 def leading_tag(contest: Contest) -> str | None:
     """The first of the benchmark's tags that splits the items into a readable number of groups."""
     tags = contest.given[0].grouping.tags
-    return next((tag for tag in tags if 1 < len(_values(contest, tag)) <= _MOST_GROUPS_UNASKED), None)
-
-
-def difference_table(contest: Contest, differences: Sequence[Difference], tag: str | None = None) -> Table:
-    """Each pair with the higher-ranked system first."""
-    place = {entry.label: position for position, entry in enumerate(contest.ranked)}
-    rows = [found if place[found.a] < place[found.b] else _reversed(found) for found in differences]
-    rows.sort(key=lambda found: (place[found.a], place[found.b]))
-    metric = contest.headline.metric
-    columns = [
-        [Cell("A"), *(Cell(found.a) for found in rows)],
-        [Cell("B"), *(Cell(found.b) for found in rows)],
-        [Cell(tag or ""), *(Cell(found.group.get(tag or "", "")) for found in rows)],
-        [Cell("n"), *(count_cell(found.n) for found in rows)],
-        [Cell("A - B"), *map(_difference_cell, rows)],
-        [
-            Cell("p (Holm)" if len(rows) > 1 else "p"),
-            *(Cell(p_value(row.p_holm), value=row.p_holm) for row in rows),
-        ],
-    ]
-    unit = "percentage points" if with_unit("", metric) else "its own units"
-    notes = [
-        f"Paired on the n items that both have and neither failed; in {unit}, with 95% intervals.",
-        f"Bold: p < {LEVEL}" + (f", corrected for these {len(rows)} tests." if len(rows) > 1 else "."),
-    ]
-    if clusters := [found.clusters for found in rows if found.clusters]:
-        notes.append(f"Tests are clustered by speaker or recording, on {min(clusters):,} clusters or more.")
-    title = f"{contest.title}: differences in {_measure_name(contest, contest.headline)}"
-    return table_from_columns(f"{title} by {tag}" if tag else title, columns, labels=3, notes=notes)
+    return next((tag for tag in tags if 1 < len(contest.groups(tag)) <= _MOST_GROUPS_UNASKED), None)
 
 
 def win_rate_table(standings: Standings) -> Table:
@@ -141,29 +142,20 @@ def _two_places(value: float | None) -> Cell:
     return Cell() if value is None else Cell(f"{value:.2f}", value=value)
 
 
-def _values(contest: Contest, tag: str) -> list[str]:
-    return list(dict.fromkeys(item.tags[tag] for e in contest.given for item in e.items if tag in item.tags))
-
-
-def _measure_name(contest: Contest, measure: Measure) -> str:
-    several_rules = len({known.rule for known in contest.measures}) > 1
-    return f"{measure.metric}, {measure.rule}" if several_rules else measure.metric
-
-
 def _score_column(contest: Contest, measure: Measure, cells: Sequence[Cell]) -> list[Cell]:
-    title = with_unit(_measure_name(contest, measure), measure.metric)
-    if measure.metric in _ABOUT_THE_JUDGE:
-        return [Cell(title), *cells]
-    return [Cell(title), *mark_best(cells, contest.higher_is_better(measure))]
+    return [Cell(with_unit(contest.name_of(measure), measure.metric)), *_with_best(contest, measure, cells)]
 
 
-def _reversed(found: Difference) -> Difference:
-    value, low, high = (None if x is None else 0.0 - x for x in (found.value, found.high, found.low))
-    return replace(found, a=found.b, b=found.a, value=value, low=low, high=high)
+def _with_best(contest: Contest, measure: Measure, cells: Sequence[Cell]) -> Sequence[Cell]:
+    return cells if measure.metric in _WITHOUT_A_BEST else mark_best(cells, contest.higher_is_better(measure))
 
 
-def _difference_cell(found: Difference) -> Cell:
-    text = figure(found.metric, found.value, unit=False, signed=True)
-    significant = found.p_holm is not None and found.p_holm < LEVEL
-    bounds = interval(found.metric, found.low, found.high)
-    return Cell(text, bounds, found.value, found.low, found.high, found.n, best=significant)
+def _partial_notes(entries: Sequence[Entry]) -> list[str]:
+    labels = defaultdict(list)
+    for entry in entries:
+        if entry.shortfall:
+            labels[entry.shortfall].append(entry.label)
+    return [
+        f"{PARTIAL} {listed(names)} {'are' if len(names) > 1 else 'is'} partial: {shortfall}."
+        for shortfall, names in labels.items()
+    ]

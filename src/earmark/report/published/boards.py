@@ -12,8 +12,6 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from earmark.types import ORIGINAL
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Column:
@@ -25,7 +23,6 @@ class Column:
     places: int
     metric: str
     benchmark: str | None = None
-    variant: str = ORIGINAL
     tags: Mapping[str, str] = field(default_factory=dict)
     facet: Mapping[str, str] = field(default_factory=dict)
     """One detail of the metric, such as one codebook."""

@@ -72,7 +72,7 @@ def _place(entry: Entry, column: Column, rule: str) -> Placed | None:
         return None
     if column.first_codebook != (entry.manifest.codec or {}).get("first_codebook", False):
         return None
-    measures = (Measure(column.metric, name, column.variant) for name in (rule, "careful"))
+    measures = (Measure(column.metric, name) for name in (rule, "careful"))
     measure = next((measure for measure in measures if measure in entry.sheets), None)
     if measure is None:
         return None
