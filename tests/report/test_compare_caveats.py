@@ -3,9 +3,10 @@ import json
 import earmark
 from tests.support.air_bench import chat_row, write_lines
 from tests.support.av_speakerbench import write_snapshot
-from tests.support.openai_server import OpenAIServer
+from tests.support.media import tone, write_audio
+from tests.support.openai_server import OpenAIServer, error
 from tests.support.rivals import table_named
-from tests.support.tables import pitch_table
+from tests.support.tables import clip_number, pitch_table, write_rows
 
 
 def test_frames_against_video_and_a_record_files_mode_are_flagged(here):
@@ -36,3 +37,30 @@ def test_cost_is_shown_for_a_thousand_items_where_prices_are_known(here):
         specs = (f"openai:a@{server.url},price_in=100,price_out=500", f"openai:b@{server.url}")
         board = table_named(earmark.compare([earmark.run(table, spec) for spec in specs]), "pitches")
     assert [board[f"openai:{name}"]["Cost of 1,000"]["text"] for name in "ab"] == ["3.00", ""]
+
+
+def test_a_failed_request_does_not_lower_the_cost_and_a_small_cost_is_not_shown_as_none(here):
+    with OpenAIServer(lambda call: "A" if clip_number(call.text) else error(400)) as server:
+        run = earmark.run(pitch_table(here, 2), f"openai:a@{server.url},price_in=0.1,price_out=0.5")
+    (row,) = table_named(earmark.compare(run), "pitches").values()
+    assert (run.counts.failed, row["Cost of 1,000"]["text"]) == (1, "0.0030")  # 20 tokens in and 2 out
+
+
+def test_a_codec_is_not_charged_for_the_recogniser_that_measures_it(here):
+    write_audio(here / "a.wav", tone(300, 0.2))
+    table = write_rows(here / "said.jsonl", [{"audio": "a.wav", "text": "a tone"}])
+    with OpenAIServer() as server:
+        asr = f"openai:ear@{server.url},price_in=100,price_out=500"
+        (run,) = earmark.run_codecs([lambda samples, rate_hz: samples], [table], metrics="wer", asr=asr)
+    result = earmark.compare(run).to_json()
+    assert (run.to_json()["cost"] > 0, result["runs"][0]["usage"]["cost_per_1000"]) == (True, None)
+    assert "real_time_factor" in result["tables"][0]["columns"]  # its one rule goes unsaid
+
+
+def test_a_codec_in_the_same_folder_does_not_empty_the_models_win_rates(here):
+    table = pitch_table(here, 2)
+    for name in ("first", "second"):
+        earmark.run(table, f"baseline:first,name={name}")
+    list(earmark.run_codecs([lambda samples, rate_hz: samples], [table], metrics="si_snr"))
+    rates = earmark.compare("runs").to_json()["win_rates"]
+    assert {rate["system"]: rate["value"] for rate in rates} == {"first": 0.5, "second": 0.5}

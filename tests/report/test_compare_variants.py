@@ -9,6 +9,13 @@ from tests.support.rivals import questions, run_of, table_named
 pytestmark = pytest.mark.usefixtures("here")
 
 ROWS = questions(8, place=lambda i: "indoors" if i < 4 else "outdoors")
+UNEVEN = questions(3, audio=lambda i: (tone(300, 0.02 * (i + 1)), 16000), subset=str)
+
+
+def fussy(samples, rate_hz):
+    """A codec that fails on the first of the uneven rows."""
+    assert len(samples) > 400
+    return samples
 
 
 def hurried(name, right_when_fast, degrade="speed:2"):
@@ -73,13 +80,13 @@ def test_audits_whose_recognisers_heard_other_words_are_flagged():
     assert "transcript is not the same for a and b; b and c." in warning
 
 
-def test_items_that_fail_in_a_variant_are_counted_there_only():
-    def fussy(samples, rate_hz):
-        assert len(samples) > 400
-        return samples
+def test_a_subset_that_fails_only_in_a_variant_stays_in_the_win_rate():
+    runs = [run_of("a", UNEVEN, (0, 1), through=fussy), run_of("b", UNEVEN, (1,))]
+    assert [rate["value"] for rate in earmark.compare(runs).to_json()["win_rates"]] == [1, 0]
 
-    rows = questions(3, audio=lambda i: (tone(300, 0.02 * (i + 1)), 16000), subset=str)
-    comparison = earmark.compare([run_of(name, rows, range(3), through=fussy) for name in "ab"])
+
+def test_items_that_fail_in_a_variant_are_counted_there_only():
+    comparison = earmark.compare([run_of(name, UNEVEN, range(3), through=fussy) for name in "ab"])
     sizes = {d["variant"]: d["n"] for d in comparison.to_json()["differences"] if not d["group"]}
     assert (sizes, comparison.warnings) == ({"original": 3, "fussy": 2}, ())
     assert "Under fussy, 1 failed and left out for a." in comparison.render()

@@ -47,6 +47,34 @@ def test_a_csv_is_rectangular_with_plain_numbers_and_no_live_formula(comparison)
     assert [float(row[header.index("accuracy")]) for row in rows[:2]] == [1, 0.25]
 
 
+def test_a_csv_keeps_groups_named_as_other_columns_and_calls_no_fraction_a_percentage(here):
+    run = run_of("a", questions(4, thing=lambda i: "table" if i < 2 else "System"), range(3))
+    *_, row = csv.DictReader(io.StringIO(earmark.compare(run, by="thing").render("csv")))
+    assert [row[name] for name in ("table", "System", "table (2)", "System (2)")] == [
+        "rows: accuracy by thing",
+        "a",
+        "1.0",
+        "0.5",
+    ]
+
+
+def test_groups_that_are_numbers_rise(here):
+    run = run_of("a", questions(3, snr=lambda i: ("10", "-5", "5")[i]), ())
+    assert earmark.compare(run, by="snr").to_json()["tables"][1]["columns"] == ["System", "-5", "5", "10"]
+
+
+def test_a_header_stands_over_its_figures_where_few_have_an_interval():
+    cells = [Cell("65.9", "[62.9, 68.8]"), Cell("7.5"), Cell("66.0")]
+    written = terminal.write([Table("", [Cell("Model"), Cell("Mean")], [[Cell("m"), c] for c in cells])], [])
+    ends = {
+        line.index(text) + len(text)
+        for text in ("Mean", "65.9", "7.5")
+        for line in written.splitlines()
+        if text in line
+    }
+    assert len(ends) == 1
+
+
 def test_figures_that_print_the_same_are_both_the_best():
     cells = [Cell("1.0", value=1.04), Cell(), Cell("1.0", value=0.96), Cell("2.0", value=2)]
     assert [cell.best for cell in mark_best(cells, higher_is_better=False)] == [True, False, True, False]

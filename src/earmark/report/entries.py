@@ -78,7 +78,10 @@ class Entry:
         sheet = self.sheets.get(measure)
         if sheet is None:
             return None
-        marked = [pair for pair in sheet.marked if matches(pair[0].tags, where or {})]
+        if not where:  # the run has it already, and a bootstrap is slow
+            whole = (score for score in self.run.scores if not score.group and score.judge == sheet.judge)
+            return next((s for s in whole if (s.metric, s.rule, s.variant) == measure), None)
+        marked = [pair for pair in sheet.marked if matches(pair[0].tags, where)]
         return next(tally(replace(sheet, marked=marked), replace(self.grouping, tags=()))) if marked else None
 
     @cached_property
@@ -94,21 +97,24 @@ class Entry:
     @cached_property
     def usage(self) -> Mapping[str, float | None]:
         """Cost, mean tokens and median seconds, over both halves of a cascade."""
+        # A codec's transcripts are a metric's work, not its own.
+        own = [
+            (record, record.reply)
+            for record in chain.from_iterable(self.records.values() if self.manifest.codec is None else ())
+            if record.reply and record.stage.partition("/")[0] in (ANSWER, TRANSCRIPT)
+        ]
         spent: dict[str, Counter[str]] = defaultdict(Counter)
         seconds: dict[str, float] = defaultdict(float)
-        # A codec's transcripts are a metric's work, not its own.
-        for item, records in self.records.items() if self.manifest.codec is None else ():
-            for record in records:
-                if record.reply is None or record.stage.partition("/")[0] not in (ANSWER, TRANSCRIPT):
-                    continue
-                for kind, tokens in record.reply.usage.items():
-                    spent[kind][item] += tokens
-                if record.latency_s is not None:
-                    seconds[item] += record.latency_s
+        for record, reply in own:
+            for kind, tokens in reply.usage.items():
+                spent[kind][record.item] += tokens
+            if record.latency_s is not None:
+                seconds[record.item] += record.latency_s
         means = {kind: by_item.total() / len(by_item) for kind, by_item in spent.items()}
-        cost = summarise_usage(chain.from_iterable(self.records.values()), self.manifest.stages).cost
+        cost = summarise_usage((record for record, _ in own), self.manifest.stages).cost
+        answered = {record.item for record, _ in own}
         return {
-            "cost_per_1000": None if cost is None else 1000 * cost / len(self.records),
+            "cost_per_1000": None if cost is None else 1000 * cost / len(answered),
             "input_tokens": means.get("input_tokens"),
             "output_tokens": means.get("output_tokens"),
             "latency_s": median(seconds.values()) if seconds else None,

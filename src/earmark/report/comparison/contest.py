@@ -61,12 +61,17 @@ class Contest:
         return self._scales[measure].higher_is_better
 
     def name_of(self, measure: Measure) -> str:
-        """The metric, with its rule where the runs have several."""
-        several_rules = len({known.rule for known in self.measures}) > 1
-        return f"{measure.metric}, {measure.rule}" if several_rules else measure.metric
+        """The metric, with its rule unless it has only the careful one."""
+        rules = {known.rule for known in self.measures if known.metric == measure.metric}
+        return measure.metric if rules == {"careful"} else f"{measure.metric}, {measure.rule}"
 
     def groups(self, tag: str) -> list[str]:
-        return list(dict.fromkeys(item.tags[tag] for e in self.given for item in e.items if tag in item.tags))
+        """A tag's values: numbers in rising order, and others in the data's."""
+        values = dict.fromkeys(item.tags[tag] for e in self.given for item in e.items if tag in item.tags)
+        try:
+            return sorted(values, key=float)
+        except ValueError:
+            return list(values)
 
     @cached_property
     def overlaps(self) -> dict[tuple[Entry, Entry], Overlap]:

@@ -13,7 +13,7 @@ from earmark.report.comparison.contest import Contest
 from earmark.report.comparison.differences import difference_tables
 from earmark.report.comparison.flags import Flag
 from earmark.report.comparison.gathering import RunSource, by_benchmark, gather
-from earmark.report.comparison.standings import find_standings
+from earmark.report.comparison.standings import find_standings, rated
 from earmark.report.entries import Where
 from earmark.report.leaderboards import latex, markdown, spreadsheet, terminal
 from earmark.report.leaderboards.table import Table
@@ -103,7 +103,7 @@ class Comparison:
 
     @property
     def _shows_win_rates(self) -> bool:
-        return len(self._contests) > 1 or any(c.benchmark.startswith("ahelm/") for c in self._contests)
+        return len(rated(self._contests)) > 1 or any(c.benchmark.startswith("ahelm/") for c in self._contests)
 
     def _is_placed(self, contest: Contest) -> bool:
         return any(placed.entry in contest.given for placing in self._placings for placed in placing.placed)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from earmark.benchmarks.ahelm import ASPECTS
 from earmark.report.comparison.contest import Contest
 from earmark.report.comparison.flags import Flag
-from earmark.report.entries import Entry, Where
+from earmark.report.entries import Entry, Measure, Where
 from earmark.report.text import listed
 from earmark.scoring.win_rates import mean_win_rates
 
@@ -28,14 +28,20 @@ class Standings:
     """What was left out, and why."""
 
 
+def rated(contests: Sequence[Contest]) -> Sequence[Contest]:
+    """Those of models, if any. Codecs share no benchmark with them, so together none would be left."""
+    return [contest for contest in contests if contest.given[0].manifest.codec is None] or contests
+
+
 def find_standings(contests: Sequence[Contest]) -> Standings:
+    contests = rated(contests)
     systems = list(dict.fromkeys(entry.label for contest in contests for entry in contest.given))
     if len(systems) < 2:
         return Standings()
     columns: dict[Contest, Mapping[str, float]] = {}
     left_out: list[tuple[str, str]] = []
     for contest in contests:
-        shared, dropped = _shared_subsets(contest.given)
+        shared, dropped = _shared_subsets(contest.given, contest.headline)
         scores = {
             e.label: e.score(contest.headline, shared) if shared else contest.scores[e] for e in contest.given
         }
@@ -68,11 +74,16 @@ def _win_rates(systems: Sequence[str], columns: Mapping[Contest, Mapping[str, fl
             )
 
 
-def _shared_subsets(entries: Sequence[Entry]) -> tuple[Where, list[str]]:
+def _shared_subsets(entries: Sequence[Entry], headline: Measure) -> tuple[Where, list[str]]:
     """The subsets on which every run has results, where they differ; and the others, by name."""
     shared, dropped = {}, []
     filtered = (tag for entry in entries for tag in entry.manifest.settings.get("where", {}))
-    answered = [[item for item in entry.items if item.id not in entry.run.failures] for entry in entries]
+    answered = [
+        [item for item, mark in entry.sheets[headline].marked if mark.state != "failed"]
+        if headline in entry.sheets
+        else entry.items
+        for entry in entries
+    ]
     for tag in dict.fromkeys(["subset", *filtered]):
         found = [{item.tags[tag] for item in items if tag in item.tags} for items in answered]
         if missing := set.union(*found) - set.intersection(*found):

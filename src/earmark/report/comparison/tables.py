@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from math import floor, log10
 
 from earmark.report.comparison.contest import Contest
 from earmark.report.comparison.standings import OVERALL, Standings
@@ -51,14 +52,16 @@ def leaderboard(contest: Contest) -> Table:
         ),
         [Cell("Tokens in"), *(count_cell(entry.usage["input_tokens"]) for entry in entries)],
         [Cell("Tokens out"), *(count_cell(entry.usage["output_tokens"]) for entry in entries)],
-        [Cell("Cost of 1,000"), *(_two_places(entry.usage["cost_per_1000"]) for entry in entries)],
+        [Cell("Cost of 1,000"), *(_cost(entry.usage["cost_per_1000"]) for entry in entries)],
         [Cell("Latency (s)"), *(_two_places(entry.usage["latency_s"]) for entry in entries)],
     ]
     notes = ["Each score is on the run's own items, with its 95% interval."]
     if any(best != worst for best, worst in contest.ranks.values()):
         notes.append("A range of ranks is a statistical tie: the places that the paired tests leave open.")
-    if any(value is not None for entry in entries for value in entry.usage.values()):
-        notes.append("Tokens are the mean for an item, and latency is the median.")
+    if any(entry.usage["input_tokens"] or entry.usage["output_tokens"] for entry in entries):
+        notes.append("Tokens are the mean for an item.")
+    if any(entry.usage["latency_s"] is not None for entry in entries):
+        notes.append("Latency is the median for an item.")
     notes += _partial_notes(entries)
     return table_from_columns(contest.title, columns, labels=3, notes=notes)
 
@@ -140,6 +143,15 @@ def _rank(places: tuple[int, int] | None) -> Cell:
 
 def _two_places(value: float | None) -> Cell:
     return Cell() if value is None else Cell(f"{value:.2f}", value=value)
+
+
+def _cost(value: float | None) -> Cell:
+    """A cheap model must not read as a free one."""
+    return (
+        Cell(f"{value:.{1 - floor(log10(value))}f}", value=value)
+        if value and value < 0.1
+        else _two_places(value)
+    )
 
 
 def _score_column(contest: Contest, measure: Measure, cells: Sequence[Cell]) -> list[Cell]:

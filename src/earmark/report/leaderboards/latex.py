@@ -27,7 +27,7 @@ _MINUS = re.compile(r"(?<![\w-])-(?=\d)")
 def write(tables: Sequence[Table], warnings: Sequence[str]) -> str:
     lines = [r"% Needs \usepackage{booktabs,graphicx}"]
     lines += [line for table in tables for line in _float(table)]
-    lines += [f"\n\\noindent {_escape(warning)}" for warning in warnings]
+    lines += [f"\n{{\\raggedright\\noindent {_escape(warning)}\\par}}" for warning in warnings]
     return "\n".join(lines) + "\n"
 
 
@@ -50,7 +50,7 @@ def _float(table: Table) -> Iterator[str]:
         yield " & ".join(_cell(cell, two) for cell, two in zip(row, split, strict=True)) + r" \\"
     yield from (r"\bottomrule", r"\end{tabular}}")
     if table.notes:
-        yield r"\par\smallskip\parbox{\linewidth}{\footnotesize"
+        yield r"\par\smallskip\parbox{\linewidth}{\footnotesize\raggedright"
         yield "\n".join(map(_escape, table.notes)) + "}"
     yield r"\end{table}"
 

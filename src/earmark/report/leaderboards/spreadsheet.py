@@ -2,16 +2,20 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from earmark.report.leaderboards.table import Cell, Table
 from earmark.report.text import inert
 from earmark.runs.exports import without_formula
 
+_PERCENT = " (%)"
+"""Dropped from titles and headers, since the values are fractions here."""
+
 
 def write(tables: Sequence[Table]) -> str:
     records = [
-        {"table": _text(table.title), **dict(_fields(table.header, row))}
+        {"table": _text(table.title.replace(_PERCENT, "")), **dict(_fields(table.header, row))}
         for table in tables
         for row in table.rows
     ]
@@ -26,8 +30,12 @@ def write(tables: Sequence[Table]) -> str:
 
 
 def _fields(header: Sequence[Cell], row: Sequence[Cell]) -> Iterator[tuple[str, str | float]]:
+    uses = Counter(["table"])
     for title, cell in zip(header, row, strict=True):
-        name = _text(title.text.removesuffix(" (%)"))  # the values are fractions here
+        name = _text(title.text.removesuffix(_PERCENT))
+        uses[name] += 1
+        if uses[name] > 1:  # a group can be called "table", and a user's model as a published one is
+            name += f" ({uses[name]})"
         yield name, _text(cell.text) if cell.value is None else cell.value
         for part, value in (("low", cell.low), ("high", cell.high), ("n", cell.n)):
             if value is not None:
