@@ -5,8 +5,10 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import soundfile
 
 import earmark
+from earmark.runs.checks import clips
 from earmark.types import Clip
 from tests.support.cli import earmark_cli
 from tests.support.media import tone, write_audio, write_video
@@ -30,6 +32,10 @@ def cut_off(path):
     path.write_bytes(content[: len(content) // 2])
 
 
+def overdriven():
+    return (4 * tone(200, 0.2)).clip(-1, 1)
+
+
 def test_a_sound_table_has_no_faults_and_its_hours_are_counted(here):
     write_audio(here / "a.wav", tone(200, 3.6))
     outcome = earmark_cli("check", write_rows(here / "table.jsonl", [ROW]))
@@ -49,7 +55,11 @@ def test_a_sound_table_has_no_faults_and_its_hours_are_counted(here):
         ("damaged", "a.wav", lambda path: path.write_text("<html>no such file is empty</html>")),
         ("silent", "a.wav", lambda path: write_audio(path, np.zeros(800))),
         ("silent", "a.wav", lambda path: write_audio(path, np.full(800, 0.2))),
-        ("clipped", "a.wav", lambda path: write_audio(path, (4 * tone(200, 0.2)).clip(-1, 1))),
+        ("clipped", "a.wav", lambda path: write_audio(path, overdriven())),
+        ("clipped", "a.wav", lambda path: soundfile.write(path, overdriven(), 8000, "ULAW")),
+        ("clipped", "a.wav", lambda path: soundfile.write(path, overdriven(), 8000, "ALAW")),
+        ("clipped", "a.ogg", lambda path: soundfile.write(path, overdriven(), 16_000)),
+        ("clipped", "a.wav", lambda path: soundfile.write(path, 2**15 * tone(200, 0.2), 16_000, "FLOAT")),
         (None, "a.wav", lambda path: write_audio(path, 2 * tone(200, 0.2))),
         (None, "a.wav", lambda path: write_audio(path, tone(200, 0.2) / 500)),
     ],
@@ -73,6 +83,7 @@ def test_a_member_that_an_archive_lacks_is_missing(here):
         ("duplicate_id", {"id": "q"}),
         ("duplicate_choice", {"choices": ["rain", "wind", "wind"]}),
         ("answer_not_a_choice", {"answer": "thunder"}),
+        ("missing", {"audio": ""}),
         ("bad_row", {"answer": ""}),
         ("bad_row", {"start": 2, "end": 1}),
         ("damaged", {"start": 5, "end": 6}),
@@ -122,6 +133,15 @@ def test_a_video_is_checked_for_what_would_be_sent(here, media, expected, second
     result = check_rows(here, rows, "--media", media).result
     assert {fault["item"]: fault["kind"] for fault in result["faults"]} == expected
     assert result["audio_hours"] * 3600 == pytest.approx(seconds, abs=0.3)
+
+
+def test_a_video_is_played_once_and_each_of_its_spans_must_lie_within_it(here, monkeypatch):
+    plays = []
+    monkeypatch.setattr(clips, "check_plays", plays.append)
+    write_video(here / "a.mp4", seconds=1)
+    rows = [{"id": f"from{s}", "video": "a.mp4", "label": s, "start": s, "end": s + 0.5} for s in (0, 0.5, 5)]
+    (fault,) = check_rows(here, rows, "--media", "video").result["faults"]
+    assert (fault["kind"], fault["item"], len(plays)) == ("damaged", "from5", 1)
 
 
 def test_a_model_that_cannot_take_the_items_is_a_fault_beside_the_others(here):

@@ -60,6 +60,14 @@ def test_a_model_pays_for_the_audio_of_each_question_and_for_its_judge(here, pri
     assert outcome.result["cost"] == pytest.approx(2 * (10 * 32 + 50 * 7))
 
 
+def test_a_model_pays_only_for_as_much_of_a_clip_as_it_hears(here, priced):
+    table = two_questions_on_ten_seconds(here, choices=["hum", "rap"])
+    result = earmark_cli(
+        "check", table, "--model", priced("m", audio=1) + ",longest_clip_s=4", "--json"
+    ).result
+    assert (result["cost"], result["audio_hours"]) == pytest.approx((2 * 4 * 32, 20 / 3600))
+
+
 def test_a_judge_without_prices_makes_the_cost_unknown_and_is_named(here, priced):
     judge = priced("j").partition(",")[0]
     outcome = earmark_cli(

@@ -12,14 +12,15 @@ _ABRIDGED = {"missing", "too_long"}
 def lines_of(check: Check) -> Iterator[str]:
     size_mb = None if check.download_bytes is None else check.download_bytes / 1e6
     requests = ", ".join(f"{count:,} to {stage}" for stage, count in check.requests.items())
-    yield f"{check.benchmark}: {len(check.faults) or 'no'} fault{'' if len(check.faults) == 1 else 's'}"
+    count = {0: "no faults", 1: "1 fault"}.get(len(check.faults), f"{len(check.faults):,} faults")
+    yield f"{check.benchmark}: {count}"
     yield f"  Items     {check.items:,}"
     yield f"  Audio     {_amount(check.audio_hours, '{:,.3f} hours')}"
     yield f"  Download  {'nothing' if size_mb == 0 else _amount(size_mb, 'about {:,.1f} MB')}"
     yield f"  Requests  {requests or 'unknown without a --model that fits'}"
     yield f"  Cost      {_amount(check.cost, 'about {:,.4f}')}"
     if check.unchecked_clips:
-        yield f"{check.unchecked_clips:,} clips are not on this machine. To check them too, add --download."
+        yield f"Clips not on this machine: {check.unchecked_clips:,}. To check them too, add --download."
     yield from check.notes
     for kind in dict.fromkeys(fault.kind for fault in check.faults):
         faults = [fault for fault in check.faults if fault.kind == kind]

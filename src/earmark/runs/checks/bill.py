@@ -44,10 +44,11 @@ def charges_of(plan: Plan, survey: Survey) -> Iterator[Charge]:
     text = sum(len(part) for job in plan.jobs for part in job.parts if isinstance(part, str))
     prompts, count = text / _CHARACTERS_A_TOKEN, len(plan.jobs)
     sounds = [clip for job in plan.jobs for clip in job.clips if clip.kind != "silent_video"]
-    sent_s = survey.total_s(sounds) or 0
+    limit_s = (plan.system.transcriber or plan.system).accepts.longest_clip_s
+    sent_s = survey.total_s(sounds, limit_s) or 0
     if transcriber := plan.system.transcriber:
         distinct = set(sounds)  # several questions on one clip share its transcript
-        heard_s = survey.total_s(distinct) or 0
+        heard_s = survey.total_s(distinct, limit_s) or 0
         audio, words = heard_s * _AUDIO_TOKENS_A_SECOND, heard_s * _WORD_TOKENS_A_SECOND
         yield Charge("transcribe", transcriber, len(distinct), 0, audio, words)
         prompts, sent_s = prompts + sent_s * _WORD_TOKENS_A_SECOND, 0

@@ -1,7 +1,8 @@
 """What decoding the clips shows."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
@@ -12,15 +13,16 @@ from earmark.data.downloads import Prefetcher, needs_download
 from earmark.data.files import MissingFileError
 from earmark.errors import EmptyMediaError, ItemError
 from earmark.media.audio import decode_audio
-from earmark.media.video import check_plays, probe_video
+from earmark.media.span import Span
+from earmark.media.video import VideoInfo, check_plays, probe_video
 from earmark.runs.checks.faults import Fault, FaultKind
 from earmark.runs.runner import Progress
 from earmark.types import Audio, Clip
 
 _SILENT_PEAK = 1e-4
-_FULL_SCALE = 0.99
+_FULL_SCALE = 0.98  # the largest sample of µ-law
 # Loud recordings touch full scale now and then.
-_MOST_FLAT_SHARE = 0.01
+_MOST_CLIPPED_SHARE = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,12 +50,14 @@ class Survey:
     def measured_s(self, clip: Clip) -> float | None:
         return 0.0 if clip.kind == "silent_video" else self.heard.get(clip, _Heard(None)).duration_s
 
-    def total_s(self, clips: Collection[Clip]) -> float | None:
-        """Their sound's length, with the mean standing in for each that was not measured."""
-        lengths_s = [length_s for clip in clips if (length_s := self.measured_s(clip)) is not None]
-        if not (unmeasured := len(clips) - len(lengths_s)):
-            return sum(lengths_s)
-        return None if self._mean_s is None else sum(lengths_s) + unmeasured * self._mean_s
+    def total_s(self, clips: Collection[Clip], limit_s: float | None = None) -> float | None:
+        """Their sound's length, each cut at the limit. The mean stands in for one that was not measured."""
+        total_s = 0.0
+        for length_s in map(self.measured_s, clips):
+            if length_s is None and (length_s := self._mean_s) is None:
+                return None
+            total_s += min(length_s, limit_s or math.inf)
+        return total_s
 
     @cached_property
     def _mean_s(self) -> float | None:
@@ -67,21 +71,27 @@ def survey_clips(clips: Collection[Clip], progress: Progress, *, download: bool)
         prefetcher.prefetch(clips, lambda done, total: progress("Downloading", done, total))
     remote = set() if download else set(filter(needs_download, clips))
     at_hand = sorted((clip for clip in clips if clip not in remote), key=storage_order)
-    heard = {}
+    heard, played = {}, dict[Clip, VideoInfo]()
     for done, clip in enumerate(at_hand, 1):
-        heard[clip] = _listen_to(clip, prefetcher)
+        heard[clip] = _listen_to(clip, prefetcher, played)
         progress("Decoding", done, len(at_hand))
     return Survey(heard, remote)
 
 
-def _listen_to(clip: Clip, prefetcher: Prefetcher) -> _Heard:
+def _listen_to(clip: Clip, prefetcher: Prefetcher, played: dict[Clip, VideoInfo]) -> _Heard:
+    if clip.data == b"":
+        return _Heard(None, ("missing", "its row names no file and holds no media"))
     try:
         source = read_clip(clip, prefetcher)
         if clip.kind != "audio":
-            check_plays(source)
+            whole = replace(clip, start_s=None, end_s=None)
+            if whole not in played:  # many items may cut spans from one long video
+                check_plays(source)
+                played[whole] = probe_video(source)
+            Span(clip.start_s or 0.0, clip.end_s).end_within(played[whole].duration_s)
             if clip.kind == "silent_video":
                 return _Heard(0.0)
-            if not probe_video(source).has_sound:
+            if not played[whole].has_sound:
                 return _Heard(0.0, ("silent", "the video has no sound track"))
         audio = decode_audio(source, None, clip.start_s, clip.end_s)
     except MissingFileError as error:
@@ -95,8 +105,10 @@ def _listen_to(clip: Clip, prefetcher: Prefetcher) -> _Heard:
 
 def _level_fault(audio: Audio) -> tuple[FaultKind, str] | None:
     if np.ptp(audio.samples) < 2 * _SILENT_PEAK:
-        return "silent", "no sample is above -80 dBFS"
-    flat = (np.abs(audio.samples[1:]) >= _FULL_SCALE) & (np.diff(audio.samples) == 0)
-    if (share := np.count_nonzero(flat) / len(audio.samples)) > _MOST_FLAT_SHARE:
-        return "clipped", f"{share:.1%} of the samples are stuck at full scale"
+        return "silent", "mixed to mono, it has no sound above -80 dBFS"
+    levels = np.abs(audio.samples[1:])
+    # A lossy codec turns flat tops into ripples, half of which are above full scale.
+    clipped = (levels > 1) | ((levels >= _FULL_SCALE) & (np.diff(audio.samples) == 0))
+    if (share := np.count_nonzero(clipped) / len(audio.samples)) > _MOST_CLIPPED_SHARE:
+        return "clipped", f"{share:.1%} of the samples are stuck at full scale, or above it"
     return None
