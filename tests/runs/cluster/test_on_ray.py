@@ -7,8 +7,10 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -145,27 +147,35 @@ def items_written(folder):
     return sorted(row["item"] for row in read_rows(Path(folder, "records.jsonl")))
 
 
-def descendants(pid):
+def status_of(pid):
+    """A process's name, state and parent. It may have ended since it was listed."""
     try:
-        lists = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")]
-    except OSError:
-        return []
-    return [each for child in " ".join(lists).split() for each in (int(child), *descendants(child))]
+        name, _, rest = Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(")")
+        return name.partition("(")[2], rest.split()[0], int(rest.split()[1])
+    except (OSError, IndexError):
+        return None, "Z", None
+
+
+def descendants(pid):
+    pids = [int(path.name) for path in Path("/proc").iterdir() if path.name.isdigit()]
+    parents = {each: status_of(each)[2] for each in pids}
+    found = [pid]
+    for ancestor in found:
+        found += [child for child, parent in parents.items() if parent == ancestor]
+    return found[1:]
 
 
 def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
+    return status_of(pid)[1] != "Z"
 
 
 def listening_addresses(pids):
     sockets = set()
     for pid in pids:
-        for descriptor in Path(f"/proc/{pid}/fd").glob("*"):
-            if descriptor.is_symlink():
-                sockets.add(os.path.realpath(descriptor).rpartition("/")[2])
+        with suppress(OSError):  # processes end, and files close, while they are listed
+            for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+                with suppress(OSError):
+                    sockets.add(str(descriptor.readlink()))
     rows = [
         line.split()
         for table in ("tcp", "tcp6")
@@ -224,14 +234,57 @@ def test_a_worker_killed_once_loses_and_doubles_nothing_and_ray_prints_nothing(c
     assert pick(outcome.result)["value"] == 1
 
 
-def test_an_item_that_kills_every_worker_fails_alone(cluster, script, here, capfd):
+def test_an_item_that_kills_every_worker_fails_alone_and_ray_says_so_on_stderr(cluster, script, here):
     script.tell("kill", "q1")
-    run = earmark.run(pitch_table(here, 4), script.spec, ray=cluster)
+    program = "import earmark, sys; print(earmark.run(*sys.argv[1:3], ray=sys.argv[3]).folder)"
+    command = [sys.executable, "-c", program, pitch_table(here, 4), script.spec, cluster]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True)
+    (folder,) = ended.stdout.splitlines()
+    assert "(raylet)" in ended.stderr
+    run = earmark.load_run(folder)
     errors = {item: record.error for (item, *_), record in records(run).items() if record.error}
     assert list(errors) == ["q1"]
     assert "worker died" in errors["q1"]
     assert items_written(run.folder) == ["q0", "q1", "q2", "q3"]
-    assert capfd.readouterr().out == ""
+
+
+def test_workers_that_die_while_idle_are_not_held_against_the_next_batch(cluster, here):
+    from earmark.runs.batched import Batches
+    from earmark.runs.cluster.parcel import pack
+    from earmark.runs.cluster.pool import Pool
+    from earmark.runs.cluster.sizing import Crew
+
+    def generate(requests):
+        (here / f"{os.getpid()}.pid").touch()
+        while len([*here.glob("*.pid")]) < 2:  # so that each worker takes a batch
+            time.sleep(0.05)
+        return [earmark.Reply("A")]
+
+    def answer(*names):
+        requests = (earmark.Request((), item_id=name) for name in names)
+        batches.add(
+            [SimpleNamespace(request=each, job=SimpleNamespace(key=each.item_id)) for each in requests]
+        )
+        while batches or pool.busy:
+            pool.hand_out()
+            pool.collect()
+
+    outcomes, model = (
+        [],
+        SimpleNamespace(load=dict, generate=generate, unload=dict, accepts=earmark.Accepts()),
+    )
+    stage = SimpleNamespace(
+        system=model, halted=False, finish=lambda _, outcome, __: outcomes.append(outcome)
+    )
+    batches = Batches(stage)
+    with closing(Pool(pack(model, "model"), "model", Crew(2, 1, 0), batches, dict)) as pool:
+        answer("q0", "q1")
+        workers = [int(file.stem) for file in here.glob("*.pid")]
+        for pid in workers:
+            os.kill(pid, signal.SIGKILL)
+        wait_until(lambda: not any(map(is_running, workers)))
+        answer("q2")
+    assert outcomes == [earmark.Reply("A")] * 3
 
 
 def test_a_run_started_on_ray_resumes_locally(cluster, script, here):
@@ -295,13 +348,17 @@ def test_ray_local_stays_on_loopback_keeps_home_and_leaves_nothing_after_ctrl_c(
             wait_until(lambda: "q0" in script.told("asked") or process.poll() is not None)
             started = descendants(process.pid)
             addresses = listening_addresses([process.pid, *started])
-            (raylet,) = (pid for pid in started if Path(f"/proc/{pid}/comm").read_text() == "raylet\n")
+            # A worker that is starting has the raylet's name too, but comes after it.
+            raylet = next(pid for pid in started if status_of(pid)[0] == "raylet")
             variables = Path(f"/proc/{raylet}/environ").read_text().split("\0")
             scratch = Path(next(each for each in variables if each.startswith("HOME="))[5:])
             skips_metadata = (scratch / "ray_bootstrap_config.yaml").is_file()
         finally:
             process.send_signal(signal.SIGINT)
-        stdout, stderr = process.communicate(timeout=120)
+            try:
+                stdout, stderr = process.communicate(timeout=120)
+            finally:
+                process.kill()  # or a hang would hold up the whole suite
     assert skips_metadata
     assert {"RAY_USAGE_STATS_ENABLED=0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0"} <= {*variables}
     assert addresses

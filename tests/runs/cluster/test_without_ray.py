@@ -1,6 +1,7 @@
 """What is settled before any cluster starts."""
 
 import socket
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -63,6 +64,14 @@ def test_a_cluster_that_cannot_be_reached_stops_the_run(here, monkeypatch):
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(StoppedError, match="Check the address"):
             earmark.run(pitch_table(here, 2), lambda request: "A", ray=f"127.0.0.1:{deaf.getsockname()[1]}")
+
+
+def test_a_web_server_such_as_the_dashboard_is_not_taken_for_a_head_node(here, monkeypatch):
+    ray = pytest.importorskip("ray")
+    monkeypatch.setattr(ray, "is_initialized", lambda: False)
+    monkeypatch.delattr(ray, "init")
+    with OpenAIServer() as server, pytest.raises(StoppedError, match="no head node"):
+        earmark.run(pitch_table(here, 2), lambda request: "A", ray=urlsplit(server.url).netloc)
 
 
 def test_a_hosted_model_starts_no_cluster(here, monkeypatch):

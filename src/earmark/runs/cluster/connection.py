@@ -1,16 +1,14 @@
 """This process's connection to Ray: made by the first stage that needs it, kept until the command ends."""
 
 import signal
-import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from earmark.errors import InputError, StoppedError
-from earmark.runs.cluster.address import AUTO, LOCAL, host_and_port
+from earmark.runs.cluster.address import AUTO, LOCAL, host_and_port, reach_head
 
-_REACH_TIMEOUT_S = 10.0
 _QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": "error"}
 
 _opened: dict[str, ExitStack] = {}  # Ray allows a process one connection, so this holds at most one
@@ -30,6 +28,7 @@ def connect(address: str) -> None:
         return
     with ExitStack() as stack:
         stack.enter_context(_keeping_sigterm_handler())
+        stack.enter_context(_warning_on_stderr())
         try:
             _open(address, stack)
         except Exception as error:  # Ray raises every kind
@@ -46,13 +45,10 @@ def disconnecting() -> Iterator[None]:
         yield
     finally:
         while _opened:
-            with redirect_stdout(sys.stderr):
-                _opened.popitem()[1].close()
+            _opened.popitem()[1].close()
 
 
 def _open(address: str, stack: ExitStack) -> None:
-    import socket
-
     import ray
 
     from earmark.runs.cluster.loopback import LOOPBACK, local_cluster, staying_on_loopback
@@ -64,9 +60,23 @@ def _open(address: str, stack: ExitStack) -> None:
         host, port = host_and_port(address)
         if host in (LOOPBACK, "localhost", "::1"):
             stack.enter_context(staying_on_loopback())
-        socket.create_connection((host, port), _REACH_TIMEOUT_S).close()  # Ray would try for minutes
+        reach_head(host, port)
     stack.callback(ray.shutdown)
     ray.init(address, **_QUIET)
+
+
+@contextmanager
+def _warning_on_stderr() -> Iterator[None]:
+    """Ray reports a worker's death on standard output, from a thread, even once its stage is over."""
+    from ray._private import worker
+
+    module: Any = worker
+    rays_own = module.print_to_stdstream
+    module.print_to_stdstream = lambda data, **options: rays_own({**data, "is_err": True}, **options)
+    try:
+        yield
+    finally:
+        module.print_to_stdstream = rays_own
 
 
 @contextmanager

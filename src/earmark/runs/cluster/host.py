@@ -18,8 +18,8 @@ from earmark.runs.cluster.parcel import Parcel
 class Host:
     """Errors are returned, not raised, so that whatever Ray raises means that the worker is lost."""
 
-    def start(self) -> None:
-        """Answering at all shows that the worker has been given its CPUs and GPUs."""
+    def ping(self) -> None:
+        """Answering at all shows that the worker is alive, and has been given its CPUs and GPUs."""
 
     def load(self, parcel: Parcel, label: str) -> Mapping[str, Any] | EarmarkError:
         self._scratch = Path(tempfile.gettempdir(), f"earmark-{uuid.uuid4().hex}")  # made only if needed

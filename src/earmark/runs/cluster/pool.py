@@ -28,7 +28,7 @@ _POLL_S = 1.0
 @dataclass(frozen=True, slots=True)
 class _Call:
     worker: Any
-    step: Literal["start", "load", "generate"]
+    step: Literal["start", "load", "generate", "ping"]
     batch: Sequence[Ready] = ()
 
 
@@ -96,7 +96,7 @@ class Pool:
         worker = _HOSTS.options(
             num_cpus=self._crew.cpus, num_gpus=self._crew.gpus, runtime_env={"env_vars": variables}
         ).remote()
-        self._calls[worker.start.remote()] = _Call(worker, "start")
+        self._calls[worker.ping.remote()] = _Call(worker, "start")
 
     def _receive(self, answer: Any) -> None:
         call = self._calls[answer]
@@ -115,13 +115,15 @@ class Pool:
         self._idle.append(call.worker)
         if call.step == "generate":
             self._batches.settle(call.batch, result)
-            return
-        if not self._has_loaded:
-            self._on_load(result)
-        self._has_loaded, self._failed_loads = True, 0
+        elif call.step == "load":
+            if not self._has_loaded:
+                self._on_load(result)
+            self._has_loaded, self._failed_loads = True, 0
 
     def _lose(self, call: _Call, error: RayError) -> None:
         """`hand_out` replaces the worker. A batch that keeps killing them is halved, as for any error."""
+        if call.step == "ping":
+            return
         if not call.batch:
             self._failed_loads += 1
             if self._failed_loads >= _TRIES_TO_LOAD * (self._crew.workers if self._has_loaded else 1):
@@ -130,6 +132,9 @@ class Pool:
                     f"that each node has Earmark, and memory for its workers. Ray says: {error}"
                 )
             return
+        while self._idle:  # a lost node takes its idle workers too, and the batch must not be blamed for them
+            worker = self._idle.pop()
+            self._calls[worker.ping.remote()] = _Call(worker, "ping")
         keys = tuple(ready.job.key for ready in call.batch)
         self._deaths[keys] += 1
         if self._deaths[keys] < _TRIES_PER_BATCH:

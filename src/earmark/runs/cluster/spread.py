@@ -1,8 +1,7 @@
 """Feeding copies of a local model on Ray's workers. The driver reads the media and writes the records."""
 
-import sys
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, redirect_stdout
+from contextlib import closing
 from itertools import chain
 from typing import Any
 
@@ -23,8 +22,7 @@ def run_spread(
 ) -> None:
     assert options.ray is not None
     model, label, batches = stage.system.model, stage.system.label, Batches(stage)
-    # Ray prints its warnings, such as that a worker has died, on standard output.
-    with redirect_stdout(sys.stderr), closing(windows_of(stage, jobs)) as windows:
+    with closing(windows_of(stage, jobs)) as windows:
         if (first := next(windows, None)) is None:
             return
         connect(options.ray)
