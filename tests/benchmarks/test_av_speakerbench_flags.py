@@ -1,6 +1,7 @@
 """The flags and model names of the authors' script."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -165,11 +166,22 @@ def test_num_frames_is_named_where_it_does_not_apply(run):
     assert "--num_frames does not apply to baseline:first" in outcome.stderr
 
 
+@pytest.mark.parametrize("flags", [[], ["--audio"], ["--visual"], ["--num_frames", 2]])
+def test_a_run_has_no_use_for_a_temporary_folder(run, monkeypatch, flags):
+    monkeypatch.setattr("tempfile.tempdir", "absent")
+    with OpenAIServer() as server:
+        outcome = run("--model", f"openai:m@{server.url},dialect=vllm", "--temp_dir", "temp", *flags)
+    assert (outcome.status, [path.name for path in Path().iterdir()]) == (0, ["runs"]), outcome.stderr
+
+
 def test_the_temp_dir_is_left_as_it_is(run):
     Path("thesis").mkdir()
     Path("thesis/draft.txt").write_text("only copy")
 
-    assert run("--model", "baseline:first", "--temp_dir", "thesis").status == 0
+    outcome = run("--model", "baseline:first", "--temp_dir", "thesis")
+    assert outcome.status == 0
+    for said in (outcome.stderr, earmark_cli("run", "--help").stdout):
+        assert re.search(r"(?is)--temp_dir.*no\s+effect.*EARMARK_CACHE", said)
     assert [path.read_text() for path in Path("thesis").iterdir()] == ["only copy"]
 
 

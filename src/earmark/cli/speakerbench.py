@@ -34,7 +34,14 @@ SubCategory = Annotated[str | None, typer.Option("--sub_category", hidden=True)]
 Audio = Annotated[bool, typer.Option("--audio", hidden=True)]
 Visual = Annotated[bool, typer.Option("--visual", hidden=True)]
 NumFrames = Annotated[int | None, typer.Option("--num_frames", min=1, hidden=True)]
-TempDir = Annotated[str | None, typer.Option("--temp_dir", hidden=True)]
+TempDir = Annotated[
+    str | None,
+    typer.Option(
+        "--temp_dir",
+        metavar="DIR",
+        help="av-speakerbench's flag. No effect: media are prepared in memory, or kept in EARMARK_CACHE.",
+    ),
+]
 
 
 def run_with_flags(

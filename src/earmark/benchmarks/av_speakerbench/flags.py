@@ -54,7 +54,10 @@ def translate(
         notes += [f"--num_frames does not apply to {answering_half(model)}." for model in unaffected]
         models = [model if model in unaffected else f"{model},frames={frames}" for model in models]
     if "temp_dir" in flags:
-        notes.append("--temp_dir is not needed, and is left as it is.")
+        notes.append(
+            "--temp_dir has no effect, and the folder is left as it is: media are prepared in memory, and "
+            "any video that must be encoded is kept in the cache. To move that, set EARMARK_CACHE."
+        )
     return Translation(models, options, files, notes)
 
 
