@@ -4,7 +4,7 @@ import earmark
 from tests.support.cli import earmark_cli
 from tests.support.media import tone
 from tests.support.openai_server import OpenAIServer, completion
-from tests.support.tables import pitch_table
+from tests.support.tables import pitch_table, read_rows, write_rows
 
 USAGE = {"prompt_tokens": 1000, "completion_tokens": 100, "prompt_tokens_details": {"audio_tokens": 800}}
 PRICES = "price_in=500,price_out=1000,price_audio=1000"  # 0.1 for text, 0.8 for audio, 0.1 for output
@@ -42,3 +42,33 @@ def test_max_cost_is_refused_where_it_could_not_be_kept(here):
         assert "price_in" in earmark_cli(*command, f"openai:m@{server.url}").stderr
         assert server.requests == []
         assert "reports no tokens" in earmark_cli(*command, f"openai:m@{server.url},{PRICES}").stderr
+
+
+def two_questions_on_each_clip(here):
+    rows = read_rows(pitch_table(here, 2))
+    again = [row | {"id": f"{row['id']}b", "question": "And now?"} for row in rows]
+    return write_rows(here / "pitches.jsonl", rows + again)
+
+
+def test_a_shared_transcript_is_counted_once_however_often_the_run_is_repeated(here):
+    table = two_questions_on_each_clip(here)
+    with OpenAIServer(billing) as server:
+        cascade = f"openai:asr@{server.url},{PRICES}+openai:lm@{server.url},{PRICES}"
+        costs = [earmark.run(table, cascade).to_json()["cost"] for _ in range(2)]
+        assert costs == pytest.approx([2 + 4] * 2)
+        rotated = earmark.audit(table, cascade, controls="rotated")
+    assert rotated.to_json()["cost"] == pytest.approx(len(server.requests)) == 2 + 4 * 4
+
+
+def test_an_audits_recogniser_and_the_cascades_each_have_their_own_prices(here):
+    with OpenAIServer(billing) as server:
+        cascade = f"openai:asr@{server.url},{PRICES}+openai:lm@{server.url},{PRICES}"
+        free = f"openai:free@{server.url},price_in=0,price_out=0"
+        run = earmark.audit(pitch_table(here, 2), cascade, controls="transcript", asr=free)
+    assert run.to_json()["cost"] == pytest.approx(sum(call.model != "free" for call in server.requests))
+
+
+def test_a_free_model_is_not_stopped_by_a_spent_allowance(here):
+    with OpenAIServer(billing) as server:
+        run = earmark.run(pitch_table(here, 2), f"openai:m@{server.url},price_in=0,price_out=0", max_cost=0)
+    assert run.counts.scored == 2

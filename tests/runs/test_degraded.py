@@ -91,3 +91,20 @@ def test_lists_keep_each_codecs_options():
 @pytest.mark.parametrize("how", ["noise", "noise:loud", "speed:0", "echo:1", "telephone:2"])
 def test_a_bad_degradation_is_refused(here, how):
     assert earmark_cli("run", "starter", "--model", "baseline:first", "--degrade", how).status == 2
+
+
+def test_the_outputs_of_every_codec_of_a_run_are_shared_with_later_runs(here):
+    coded = []
+
+    def codec(name):
+        def keep(samples, rate_hz):
+            coded.append(name)
+            return samples
+
+        keep.name = keep.fingerprint = name
+        return keep
+
+    table, codecs = pitch_table(here, 2), [codec("one"), codec("two")]
+    for model in ("baseline:first", "baseline:random"):
+        earmark.run(table, model, through=codecs)
+    assert coded == ["one", "one", "two", "two"]

@@ -116,3 +116,15 @@ def test_an_aligner_of_an_earlier_sample_does_not_fail_the_full_run(here):
         command = ("run", table, "--model", f"openai:m@{server.url}")
         assert earmark_cli(*command, "--limit", 2, "--align", f"openai:a@{server.url}").status == 0
         assert earmark_cli(*command).status == 0
+
+
+def test_items_that_put_the_same_question_to_a_judge_keep_their_own_verdicts(here):
+    marks = iter("125")
+
+    def judge(request):
+        return f"Rating: {next(marks)}"
+
+    judge.fingerprint = "wavering"
+    run = earmark.run([row | {"question": "What is it?"} for row in ROWS], lambda request: "a hum")
+    means = [earmark.score(run, judge=judge).score("judge_score").value for _ in range(2)]
+    assert means == pytest.approx([8 / 3] * 2)

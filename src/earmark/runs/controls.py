@@ -15,7 +15,7 @@ from earmark.models.system import open_recogniser
 from earmark.runs.deriving import CodecFilter, Effect, EffectFilter
 from earmark.runs.jobs import Job, Original, Variant
 from earmark.runs.options import Media, Options, as_names, as_texts
-from earmark.runs.variants import CONTROLS, ROTATED, rotations, with_media
+from earmark.runs.variants import CONTROLS, ROTATED, WORDS_ONLY, rotations, with_media
 from earmark.runs.workers import Worker
 from earmark.types import Clip
 
@@ -109,7 +109,7 @@ def _controls(original: Original, options: Options) -> Iterator[Variant]:
         )
     for name in dict.fromkeys(chosen or CONTROLS):
         if obstacle := _obstacle(name, original, options):
-            if chosen or (name == "transcript" and options.asr is not None):
+            if chosen or (name == WORDS_ONLY and options.asr is not None):
                 raise InputError(f"The control {name} {obstacle}.")
         elif name == "silence":
             yield _filtered(name, original, EffectFilter(degrade.silence))
@@ -117,7 +117,7 @@ def _controls(original: Original, options: Options) -> Iterator[Variant]:
             yield replace(
                 _filtered(name, original, EffectFilter(None)), donors=_donors(original.jobs, options.seed)
             )
-        elif name == "transcript":
+        elif name == WORDS_ONLY:
             asr = open_recogniser(options.asr)
             yield Variant(
                 name, digest(asr.fingerprint, asr.overrides), _renamed(original.jobs, name), transcriber=asr
@@ -140,9 +140,9 @@ def _obstacle(name: str, original: Original, options: Options) -> str | None:
         return "changes the sound, and this run sends none"
     if name == "swapped" and len({tuple(map(_place, job.clips)) for job in original.jobs}) < 2:
         return "needs at least two recordings"
-    if name == "transcript" and options.asr is None:
+    if name == WORDS_ONLY and options.asr is None:
         return "needs a recogniser: add --asr SPEC, such as --asr hf:openai/whisper-base"
-    if name == "transcript" and not original.system.accepts.text:
+    if name == WORDS_ONLY and not original.system.accepts.text:
         return f"sends only words, which {original.system.label} cannot read"
     return None
 

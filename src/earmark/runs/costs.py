@@ -8,11 +8,19 @@ from typing import Any
 from earmark.errors import InputError, StoppedError
 from earmark.models.prices import Prices
 from earmark.models.system import System
+from earmark.runs.jobs import DERIVE, TRANSCRIPT
+from earmark.runs.variants import WORDS_ONLY
+from earmark.scoring.rules import ANSWER
 from earmark.types import Record, Reply
 
 
 def is_billed(spec: str) -> bool:
     return spec.startswith(("openai:", "gemini:"))
+
+
+def _charges(system: System) -> bool:
+    prices = system.prices
+    return prices is not None and any((prices.input, prices.output, prices.audio))
 
 
 class Budget:
@@ -22,9 +30,9 @@ class Budget:
         self._limit = limit
         self._spent = 0.0
 
-    @property
-    def is_spent(self) -> bool:
-        return self._limit is not None and self._spent >= self._limit
+    def stops(self, system: System) -> bool:
+        """A system that costs nothing goes on."""
+        return self._limit is not None and self._spent >= self._limit and _charges(system)
 
     def check_prices(self, systems: Iterable[System]) -> None:
         systems = list(systems)
@@ -42,7 +50,7 @@ class Budget:
         prices = system.prices
         if self._limit is None or prices is None:
             return
-        if not reply.usage and reply.finish != "refused" and (prices.input or prices.output or prices.audio):
+        if not reply.usage and reply.finish != "refused" and _charges(system):
             raise StoppedError(
                 f"{system.label} reports no tokens, so --max-cost cannot be kept. Leave it out."
             )
@@ -55,9 +63,15 @@ class Budget:
         )
 
 
-def stage_group(stage: str) -> str:
-    """The stages that one system works in: each judge has its own, and all of a cascade's clips share one."""
+def stage_group(stage: str, variant: str) -> str:
+    """The stages that one system works in.
+
+    Each judge has its own, as have each variant's filter and an audit's recogniser. All of a cascade's clips
+    share one.
+    """
     name, *rest = stage.split("/")
+    if name == DERIVE or (name, variant) == (TRANSCRIPT, WORDS_ONLY):
+        return f"{name}/{variant}"
     return f"{name}/{rest[0]}" if name in ("judge", "align", "encode", "probe") else name
 
 
@@ -70,14 +84,20 @@ class Spending:
 
 
 def summarise_usage(records: Iterable[Record], stages: Mapping[str, Mapping[str, Any]]) -> Spending:
-    """`stages` is the manifest's, which holds the prices. Reused replies count too."""
+    """`stages` is the manifest's, which holds the prices. Reused replies count too, each once."""
     tokens: dict[str, Counter[str]] = {}
+    counted = set[object]()
     for record in records:
-        if record.reply and record.reply.usage:
-            tokens.setdefault(stage_group(record.stage), Counter()).update(record.reply.usage)
+        if not record.reply or not record.reply.usage:
+            continue
+        if record.stage != ANSWER:  # one transcript or verdict may serve several items and variants
+            if (call := (record.request, record.time_s, record.latency_s)) in counted:
+                continue
+            counted.add(call)
+        tokens.setdefault(stage_group(record.stage, record.variant), Counter()).update(record.reply.usage)
     costs = []
     for stage, used in tokens.items():
-        system = stages.get(stage, {})
+        system = stages.get(stage) or stages.get(stage.partition("/")[0], {})
         if system.get("prices"):
             costs.append(Prices(**system["prices"]).cost(used))
         elif is_billed(system.get("spec", "")):

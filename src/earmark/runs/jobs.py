@@ -42,10 +42,9 @@ class Job:
         return Record(*self.key, self.basis, error=reason)
 
     def sharing(self, record: Record) -> Record:
-        """Another job's outcome as this one's, at no further cost."""
+        """Another job's outcome as this one's."""
         item, variant, stage = self.key
-        reply = record.reply and replace(record.reply, usage={})
-        return replace(record, item=item, variant=variant, stage=stage, basis=self.basis, reply=reply)
+        return replace(record, item=item, variant=variant, stage=stage, basis=self.basis)
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from earmark.errors import InputError
 from earmark.models.system import System
 from earmark.runs.formats import Manifest
-from earmark.runs.store import StoredRun, find_runs, read_manifest, read_records
+from earmark.runs.store import RecordKey, StoredRun, find_runs, key_of, read_manifest, read_records
 from earmark.scoring.rules import ANSWER
 from earmark.types import Record
 
@@ -16,6 +16,8 @@ from earmark.types import Record
 @dataclass
 class Memory:
     replies: dict[str, Record] = field(default_factory=dict)
+    displaced: dict[tuple[RecordKey, str], Record] = field(default_factory=dict)
+    """Replies to a request that another item made too, and may have got another reply to."""
     failed: set[tuple[str, str]] = field(default_factory=set)
     """The item and stage of requests that a model failed on before."""
     media_hashes: dict[str, str] = field(default_factory=dict)
@@ -28,9 +30,19 @@ class Memory:
             if record.request is None:
                 continue
             if record.error is None:
+                earlier = self.replies.get(record.request)
+                if earlier is not None and key_of(earlier) != key_of(record):
+                    self.displaced[key_of(earlier), record.request] = earlier
                 self.replies[record.request] = record
             else:
                 self.failed.add((record.item, record.stage))
+
+    def reply_to(self, key: RecordKey, request: str) -> Record | None:
+        """An item keeps the reply that it had, or running again would change the score."""
+        latest = self.replies.get(request)
+        return (
+            latest if latest is None or key_of(latest) == key else self.displaced.get((key, request), latest)
+        )
 
 
 def remember(run: StoredRun, out: Path, stage: str, system: System, *, fresh: bool) -> Memory:

@@ -55,7 +55,7 @@ class Runner:
         """Afterwards every job has a record. `concurrency` is the default where the user set none."""
         if not jobs:
             return
-        options, group = self._options, stage_group(jobs[0].stage)
+        options, group = self._options, stage_group(jobs[0].stage, jobs[0].variant)
         if (variant := jobs[0].variant.partition("/")[0]) != ORIGINAL:
             activity = f"{activity} ({variant})"
         self._sign_in(group, system)

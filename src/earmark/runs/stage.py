@@ -153,7 +153,7 @@ class Stage:
             return self._memory.media_hashes[clip_stamp]
 
     def _reuse(self, job: Job, request_hash: str, stamps: Sequence[str | None]) -> Record | None:
-        known = self._memory.replies.get(request_hash)
+        known = self._memory.reply_to(job.key, request_hash)
         if known is None or (self._shelf is not None and not self._shelf.has(request_hash)):
             return None
         media = tuple(

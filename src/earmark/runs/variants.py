@@ -7,8 +7,8 @@ from earmark.errors import InputError
 from earmark.runs.options import Media
 from earmark.types import Clip, Item
 
-ROTATED = "rotated"
-CONTROLS = ("silence", "swapped", "transcript", ROTATED, "no-video", "no-audio")
+ROTATED, WORDS_ONLY = "rotated", "transcript"
+CONTROLS = ("silence", "swapped", WORDS_ONLY, ROTATED, "no-video", "no-audio")
 
 _LETTER = r"\(?[A-Z]\)?"
 _POINTS_AT_OTHERS = re.compile(

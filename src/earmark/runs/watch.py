@@ -30,7 +30,7 @@ class Watch:
 
     @property
     def out_of_budget(self) -> bool:
-        return self._system.prices is not None and self._budget.is_spent
+        return self._budget.stops(self._system)
 
     def see(self, record: Record) -> None:
         if record.reply is None:
