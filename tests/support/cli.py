@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from typer.testing import CliRunner
@@ -33,10 +34,16 @@ def earmark_cli(*arguments):
     return Outcome(outcome.exit_code, outcome.stdout, outcome.stderr)
 
 
+@contextmanager
 def start_earmark(*arguments, env=None, cwd=None):
+    """The process is killed on leaving, so that a test that fails does not wait for it for ever."""
     command = [sys.executable, "-m", "earmark", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(command, **pipes, text=True, env={**os.environ, **(env or {})}, cwd=cwd)
+    with subprocess.Popen(command, **pipes, text=True, env={**os.environ, **(env or {})}, cwd=cwd) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def earmark_process(*arguments, env=None, cwd=None):

@@ -355,10 +355,7 @@ def test_ray_local_stays_on_loopback_keeps_home_and_leaves_nothing_after_ctrl_c(
             skips_metadata = (scratch / "ray_bootstrap_config.yaml").is_file()
         finally:
             process.send_signal(signal.SIGINT)
-            try:
-                stdout, stderr = process.communicate(timeout=120)
-            finally:
-                process.kill()  # or a hang would hold up the whole suite
+            stdout, stderr = process.communicate(timeout=120)
     assert skips_metadata
     assert {"RAY_USAGE_STATS_ENABLED=0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0"} <= {*variables}
     assert addresses
