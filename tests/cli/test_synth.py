@@ -29,6 +29,9 @@ def test_a_set_is_marked_as_synthetic_and_runs(here):
     assert soundfile.info(here / "set/audio/c0000.wav").duration == 2.5
     ran = earmark_cli("run", "set/items.jsonl", "--model", "baseline:first", "--json")
     assert ran.result["counts"]["scored"] == 4
+    compared = earmark_cli("compare", ".")
+    assert compared.status == 0
+    assert ".synth" not in compared.stdout + compared.stderr
 
 
 @pytest.mark.parametrize(

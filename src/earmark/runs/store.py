@@ -94,8 +94,8 @@ def read_records(folder: Path, damaged: list[int] | None = None) -> Iterator[Rec
 
 
 def find_runs(out: Path) -> Iterator[Path]:
-    """The run folders under a folder. A benchmark's name may have two parts, as `mmau/test` has."""
-    return (path.parent for depth in (1, 2, 3) for path in out.glob("*/" * depth + MANIFEST))
+    """The run folders under a folder, hidden ones aside. A benchmark's name may have two parts."""
+    return (path.parent for depth in (1, 2, 3) for path in out.glob("[!.]*/" * depth + MANIFEST))
 
 
 class RunWriter:
