@@ -95,6 +95,12 @@ def test_each_fault_of_a_row_has_its_kind(here, kind, cells):
     assert (outcome.status, kinds(outcome)) == (3, {kind: 1})
 
 
+def test_a_repeated_id_is_found_though_its_first_row_has_another_fault(here):
+    write_audio(here / "a.wav", tone(200, 0.2))
+    outcome = check_rows(here, [ROW | {"answer": "thunder"}, ROW])
+    assert kinds(outcome) == {"answer_not_a_choice": 1, "duplicate_id": 1}
+
+
 def test_every_bad_row_is_named_and_its_media_are_checked_too(here):
     rows = [row | {"answer": "thunder"} for row in read_rows(pitch_table(here, 12))]
     (here / "11.wav").unlink()

@@ -86,10 +86,12 @@ def _clips_left_out(
 
 def _read_rows(table: Table, rows: Sequence[Row], layout: Layout) -> OwnTable:
     roles = layout.roles
+    # Ids come first: a row that is refused for another fault would hide that a later one repeats its id.
+    stated = stated_ids(rows, roles["id"]) if "id" in roles else None
     clips, clip_notes = read_clips(rows, roles, table.path.absolute().parent)
     golds, gold_notes = read_gold(rows, layout)
     questions = [text_in(row, roles.get("question")) for row in rows]
-    ids = stated_ids(rows, roles["id"]) if "id" in roles else derived_ids(clips, questions, golds)
+    ids = stated or derived_ids(clips, questions, golds)
     clusters = _clusters(rows, layout.cluster_column, clips)
     # Items live as long as the run, so equal choices, answers and tags are held once.
     texts: dict[tuple[str, ...], tuple[str, ...]] = {}
