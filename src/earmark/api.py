@@ -12,7 +12,7 @@ from earmark.runs.answering import execute
 from earmark.runs.campaign import Skipped, plan_all
 from earmark.runs.cluster.connection import disconnecting
 from earmark.runs.costs import Budget
-from earmark.runs.options import Options, PathLike
+from earmark.runs.options import Options, PathLike, as_list, as_path
 from earmark.runs.result import Run
 from earmark.runs.runner import Progress
 from earmark.runs.saved import score_again, score_file
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from earmark.report.comparison import Comparison
     from earmark.runs.checks.inspection import Check
     from earmark.web.listening import ListeningTest
+
+_Runs = Iterable[Run | Skipped | PathLike] | Run | PathLike
 
 _AUDIT_OPTIONS = {option.name for option in fields(Options)}
 _RUN_OPTIONS = _AUDIT_OPTIONS - {"controls", "asr"}
@@ -86,9 +88,9 @@ def run_all(
     All are checked by this call, before the first request. Members of a suite whose data cannot be had come
     first, as `Skipped`.
     """
-    if isinstance(benchmarks, str) or isinstance(models, str):
+    if not (_is_several(benchmarks) and _is_several(models)):
         raise InputError("run_all takes a list of benchmarks and a list of models.")
-    return _carry_out(benchmarks, models, _options(options, _RUN_OPTIONS, "a run"))
+    return _carry_out(list(benchmarks), list(models), _options(options, _RUN_OPTIONS, "a run"))
 
 
 def audit(benchmark: BenchmarkSource, model: object, **options: Any) -> Run:
@@ -99,7 +101,7 @@ def audit(benchmark: BenchmarkSource, model: object, **options: Any) -> Run:
     """
     if isinstance(benchmark, str) and suite_members(benchmark):
         raise InputError(f"{benchmark} stands for several benchmarks. Audit one at a time.")
-    settings = _options({"controls": (), **options}, _AUDIT_OPTIONS, "an audit")
+    settings = Options(**{"controls": (), **_stated(options, _AUDIT_OPTIONS, "an audit")})
     (result,) = _carry_out([benchmark], [model], settings)
     assert isinstance(result, Run)
     return result
@@ -115,7 +117,7 @@ def check(
     """
     from earmark.runs.checks.inspection import OPTIONS, check_all
 
-    if isinstance(benchmarks, str | Path):
+    if not _is_several(benchmarks):
         raise InputError("check takes a list of benchmarks.")
     settings = _options(options, OPTIONS, "a check")
     with show_progress("check", shown=settings.progress) as progress:
@@ -134,11 +136,10 @@ def run_codecs(codecs: Sequence[object], data: Sequence[PathLike], **options: An
     from earmark.runs.codec.options import CodecOptions
     from earmark.runs.codec.plan import plan_codecs
 
-    if isinstance(codecs, str) or isinstance(data, str | Path):
+    if not (_is_several(codecs) and _is_several(data)):
         raise InputError("run_codecs takes a list of codecs and a list of sources.")
     own = {option.name for option in fields(CodecOptions)} - _AUDIT_OPTIONS
-    _check_names(options, own | _CODEC_OPTIONS, "a codec's run")
-    settings = CodecOptions(**options)
+    settings = CodecOptions(**_stated(options, own | _CODEC_OPTIONS, "a codec's run"))
     plans, skipped = plan_codecs(codecs, data, settings)
     return _in_turn(skipped, plans, execute_codec, shown=settings.progress)
 
@@ -181,17 +182,17 @@ def score(
     if file is not None and not isinstance(target, Run):
         settings = _options(options, _FILE_OPTIONS, "scoring a file")
         with disconnecting(), show_progress(str(file), shown=settings.progress) as progress:
-            return score_file(target, Path(file), reply_key, settings, progress)
+            return score_file(target, as_path(file, "The file of replies"), reply_key, settings, progress)
     folder = target.folder if isinstance(target, Run) else target
     if file is not None or reply_key is not None or not isinstance(folder, str | Path):
         raise InputError("Give either a run alone, or a benchmark and a file of replies.")
     settings = _options(options, _RESCORING_OPTIONS, "scoring a run again")
     with disconnecting(), show_progress(str(folder), shown=settings.progress) as progress:
-        return score_again(Path(folder), settings, progress)
+        return score_again(as_path(folder, "A run's folder"), settings, progress)
 
 
 def compare(
-    runs: Iterable[Run | Skipped | PathLike] | Run | PathLike = (),
+    runs: _Runs = (),
     *,
     published: bool = False,
     benchmark: str | None = None,
@@ -207,15 +208,20 @@ def compare(
     """
     from earmark.report.comparison import Comparison
 
-    sources = runs if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
     filters = Options(where=where or {}).filters
     return Comparison(
-        sources, published=published, benchmark=benchmark, where=filters, by=by, metric=metric, rule=rule
+        as_list(runs),
+        published=published,
+        benchmark=benchmark,
+        where=filters,
+        by=by,
+        metric=metric,
+        rule=rule,
     )
 
 
 def listen(
-    runs: Iterable[Run | Skipped | PathLike] | Run | PathLike,
+    runs: _Runs,
     *,
     items: int | None = None,
     seed: int | None = None,
@@ -228,12 +234,12 @@ def listen(
     """
     from earmark.web.listening import find_or_build
 
-    sources = list(runs) if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
-    return find_or_build(sources, items=items, seed=seed, out=None if out is None else Path(out), build=build)
+    folder = None if out is None else as_path(out, "--out")
+    return find_or_build(as_list(runs), items=items, seed=seed, out=folder, build=build)
 
 
 def view(
-    runs: Iterable[Run | Skipped | PathLike] | Run | PathLike,
+    runs: _Runs,
     *,
     html: PathLike | None = None,
     with_audio: bool = False,
@@ -250,11 +256,11 @@ def view(
 
     if with_audio and html is None:
         raise InputError("--with-audio goes with --html FILE. The served page always has the audio.")
-    results = Results(runs if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs])
+    results = Results(as_list(runs))
     if html is None:
         viewer_server(results, port).serve_until_interrupted("Viewer", open_browser=browser)
     else:
-        write_single_file(results, Path(html), with_audio=with_audio)
+        write_single_file(results, as_path(html, "--html"), with_audio=with_audio)
 
 
 def synthesise(
@@ -275,7 +281,7 @@ def synthesise(
     with show_progress(kind, shown=progress) as report:
         return build(
             kind,
-            Path(to),
+            as_path(to, "--to"),
             report,
             count=count,
             seed=seed,
@@ -288,7 +294,7 @@ def synthesise(
 
 def load_run(folder: PathLike) -> Run:
     """Open a stored run. It needs no data, model or cache."""
-    return Run(read_run(Path(folder)))
+    return Run(read_run(as_path(folder, "A run's folder")))
 
 
 def list_benchmarks() -> dict[str, str]:
@@ -301,12 +307,17 @@ def list_benchmarks() -> dict[str, str]:
 
 
 def _options(given: dict[str, Any], allowed: set[str], job: str) -> Options:
-    _check_names(given, allowed, job)
-    return Options(**given)
+    return Options(**_stated(given, allowed, job))
 
 
-def _check_names(given: dict[str, Any], allowed: set[str], job: str) -> None:
+def _stated(given: dict[str, Any], allowed: set[str], job: str) -> dict[str, Any]:
+    """The options that were set. None stands for the default."""
     if unknown := sorted(set(given) - allowed):
         raise InputError(
             f"{', '.join(unknown)}: not an option of {job}. Its options: {', '.join(sorted(allowed))}."
         )
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _is_several(values: object) -> bool:
+    return isinstance(values, Iterable) and not isinstance(values, str | Mapping)

@@ -40,9 +40,9 @@ class Memory:
     def reply_to(self, key: RecordKey, request: str) -> Record | None:
         """An item keeps the reply that it had, or running again would change the score."""
         latest = self.replies.get(request)
-        return (
-            latest if latest is None or key_of(latest) == key else self.displaced.get((key, request), latest)
-        )
+        if latest is None or key_of(latest) == key:
+            return latest
+        return self.displaced.get((key, request), latest)
 
 
 def remember(run: StoredRun, out: Path, stage: str, system: System, *, fresh: bool) -> Memory:

@@ -1,10 +1,11 @@
 """The options of a run, shared by the command line and the Python API."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Integral, Real
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, cast
 
 from earmark.errors import InputError
 from earmark.extras import require
@@ -13,6 +14,13 @@ from earmark.scoring.normalisers import check_normaliser
 
 PathLike = str | os.PathLike[str]
 Media = Literal["audio", "video", "both"]
+
+# Each number's kind and least value.
+_NUMBERS: dict[str, tuple[type, int]] = {
+    **dict.fromkeys(("limit", "limit_per_task", "concurrency", "ray_workers", "ray_cpus"), (int, 1)),
+    **dict.fromkeys(("allow_failed", "seed"), (int, 0)),
+    **dict.fromkeys(("ray_gpus", "max_cost"), (float, 0)),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,20 +57,8 @@ class Options:
     progress: bool = True
 
     def __post_init__(self) -> None:
-        for name, least in (
-            ("limit", 1),
-            ("limit_per_task", 1),
-            ("concurrency", 1),
-            ("ray_workers", 1),
-            ("ray_cpus", 1),
-            ("ray_gpus", 0),
-            ("allow_failed", 0),
-            ("max_cost", 0),
-        ):
-            value = getattr(self, name)
-            if value is not None and value < least:
-                raise InputError(f"--{name.replace('_', '-')} must be at least {least}, not {value}.")
-        if not 0 <= self.seed < 2**63:
+        self._check_types()
+        if self.seed >= 2**63:
             raise InputError(f"--seed must be from 0 to {2**63 - 1}, not {self.seed}.")
         if self.media not in ("audio", "video", "both"):
             raise InputError(f'--media must be audio, video or both, not "{self.media}".')
@@ -72,6 +68,27 @@ class Options:
             raise InputError(f"--data: {self.data} does not exist.")
         check_normaliser(self.normaliser)
         self._check_ray()
+
+    def _check_types(self) -> None:
+        """Python callers can pass anything. NumPy's numbers become plain ones, which a manifest can hold."""
+        for name in (*_NUMBERS, "out", "data", "prompt", "judge_prompt"):
+            if (value := getattr(self, name)) is not None:
+                flag = f"--{name.replace('_', '-')}"
+                plain = _as_number(value, flag, *_NUMBERS[name]) if name in _NUMBERS else as_path(value, flag)
+                object.__setattr__(self, name, plain)
+        for name in ("third_party_downloads", "fresh", "progress"):
+            if getattr(self, name) not in (True, False):
+                raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+        if not isinstance(self.normaliser, str | None):
+            raise InputError(f"normaliser must be a name, not {self.normaliser!r}.")
+        object.__setattr__(self, "gap", as_texts(self.gap))  # an iterator can be read only once
+        if isinstance(self.where, Mapping):
+            object.__setattr__(self, "where", {tag: as_texts(values) for tag, values in self.where.items()})
+        if not isinstance(self.where, Mapping) or not all(self.where.values()):
+            raise InputError('where must give each tag a value or several, as in {"domain": "speech"}.')
+        columns = self.columns
+        if not isinstance(columns, Mapping) or not all(isinstance(name, str) for name in columns.values()):
+            raise InputError('columns must give each role a column\'s name, as in {"label": "digit"}.')
 
     def _check_ray(self) -> None:
         if self.ray is not None:
@@ -91,10 +108,30 @@ class Options:
         return as_texts(self.gap)
 
 
+def as_path(value: object, what: str) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"{what} must be a path, not {type(value).__name__}.")
+    return Path(os.path.expanduser(value))  # noqa: PTH111  # Path's own raises on an unknown ~name
+
+
+def _as_number(value: object, flag: str, kind: type, least: int) -> object:
+    if isinstance(value, bool) or not isinstance(value, Integral if kind is int else Real):
+        raise InputError(f"{flag} must be a {'whole ' * (kind is int)}number, not {value!r}.")
+    if not kind(value) >= least:  # NaN fails too
+        raise InputError(f"{flag} must be at least {least}, not {value}.")
+    return kind(value)
+
+
 def as_names(values: object) -> list[str]:
     """From one text or several, each of which may be a list with commas."""
     return [name for text in as_texts(values) for name in map(str.strip, text.split(",")) if name]
 
 
 def as_texts(values: object) -> list[str]:
-    return [str(value) for value in values] if isinstance(values, list | tuple | set) else [str(values)]
+    return [str(value) for value in as_list(values)]
+
+
+def as_list(values: object) -> list[Any]:
+    """From one value or several."""
+    several = isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping)
+    return list(cast("Iterable[Any]", values)) if several else [values]

@@ -9,7 +9,7 @@ from typing import Any
 from earmark.errors import InputError
 from earmark.runs.findings import Audit, read_audit
 from earmark.runs.marking import NOT_DONE, benchmark_of, mark_run
-from earmark.runs.options import PathLike
+from earmark.runs.options import PathLike, as_path
 from earmark.runs.remarks import Facts, failed_in_training, find_facts, write_notes
 from earmark.runs.store import StoredRun
 from earmark.scoring.differences import Difference, find_differences
@@ -79,12 +79,17 @@ class Run:
         judge: str | None = None,
     ) -> Score:
         """One score; by default the headline metric, for the whole run."""
-        for score in self.scores:
-            wanted = metric in (None, score.metric) and judge in (None, score.judge)
-            if wanted and (score.rule, score.group, score.variant) == (rule, group or {}, variant):
-                return score
-        offered = ", ".join(dict.fromkeys(f"{score.metric} ({score.rule})" for score in self.scores))
-        raise InputError(f"{self.folder} has no such score. It has: {offered or 'none'}.")
+        if isinstance(group, Mapping):
+            group = {tag: str(value) for tag, value in group.items()}  # as `where` reads them
+        wanted = {"metric": metric, "rule": rule, "variant": variant, "judge": judge, "group": group or {}}
+        scores = self.scores
+        for name, value in wanted.items():
+            matching = tuple(score for score in scores if value in (None, getattr(score, name)))
+            if not matching:
+                offered = ", ".join(dict.fromkeys(repr(getattr(score, name)) for score in scores))
+                raise InputError(f"{self.folder} has no such score. For {name} it has: {offered or 'none'}.")
+            scores = matching
+        return scores[0]
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """A mapping for each item and variant: its prompt, its reply, and what each rule made of it."""
@@ -96,7 +101,7 @@ class Run:
         """Write the items as `jsonl` or `csv`, or in the format of the benchmark's own scripts."""
         from earmark.runs.exports import export
 
-        return export(self._stored, self._all_sheets, format, Path(to))
+        return export(self._stored, self._all_sheets, format, as_path(to, "--to"))
 
     def to_json(self) -> dict[str, Any]:
         manifest, facts = self._stored.manifest, self._facts

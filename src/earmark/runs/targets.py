@@ -1,5 +1,6 @@
 """From what the user named to the items that a run takes."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -11,7 +12,7 @@ from earmark.benchmarks.catalog import all_benchmarks, all_suites, find_benchmar
 from earmark.benchmarks.selection import check_where, keep_where, sample, tag_values
 from earmark.benchmarks.table_tasks import TableLayout, open_table
 from earmark.errors import InputError
-from earmark.runs.options import Options, PathLike
+from earmark.runs.options import Options, PathLike, as_path
 from earmark.types import Item
 
 BenchmarkSource = PathLike | Sequence[Mapping[str, Any]]
@@ -35,6 +36,8 @@ class Selection:
 
 
 def find_target(source: BenchmarkSource, options: Options) -> Target:
+    if not isinstance(source, str | os.PathLike | Sequence) or isinstance(source, bytes):
+        raise InputError(f"A benchmark is a name, a path or a list of rows, not {type(source).__name__}.")
     named = find_benchmark(source) if isinstance(source, str) else None
     if named is not None:
         if options.columns:
@@ -48,7 +51,7 @@ def find_target(source: BenchmarkSource, options: Options) -> Target:
 
 
 def _table_path(source: PathLike) -> Path:
-    path = Path(source).expanduser()
+    path = as_path(source, "A table")
     if path.is_file():
         return path
     if path.is_dir():

@@ -1,0 +1,69 @@
+"""What Python callers pass that a command line never does."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import earmark
+from tests.support.tables import pitch_table
+
+FIRST = "baseline:first"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"limit": "3"}, "--limit must be a whole number"),
+        ({"limit": True}, "--limit must be a whole number"),
+        ({"seed": 1.5}, "--seed must be a whole number"),
+        ({"seed": -1}, "--seed must be at least 0"),
+        ({"max_cost": float("nan")}, "--max-cost must be at least 0"),
+        ({"fresh": "no"}, "fresh must be True or False"),
+        ({"out": 3}, "--out must be a path"),
+        ({"where": "domain=speech"}, "where must give"),
+        ({"where": {"domain": []}}, "where must give"),
+        ({"columns": {"label": 3}}, "columns must give"),
+        ({"normaliser": ["none"]}, "normaliser must be a name"),
+    ],
+)
+def test_an_option_of_the_wrong_type_is_named_before_anything_is_written(here, options, message):
+    with pytest.raises(earmark.InputError, match=message):
+        earmark.run("starter", FIRST, **options)
+    assert not list(here.iterdir())
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: earmark.run({"audio": "a.wav"}, FIRST),
+        lambda: earmark.run_all(Path("a.csv"), [FIRST]),
+        lambda: earmark.run_all(["starter"], print),
+        lambda: earmark.score("starter", [{"id": "a", "reply": "B"}]),
+        lambda: earmark.load_run(None),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_bad_input(here, call):
+    with pytest.raises(earmark.InputError):
+        call()
+
+
+def test_none_is_the_default_and_numpy_values_are_taken_as_plain_ones(here):
+    table = pitch_table(here, take=lambda i: i % 4)
+    unset = dict.fromkeys(("out", "where", "columns", "gap", "seed", "media", "controls"))
+    assert earmark.audit(table, FIRST, limit=2, **unset).to_json()["audit"]
+    run = earmark.run(table, FIRST, limit=np.int64(4), seed=np.int64(1), where={"take": np.arange(2)})
+    assert [run.score(group={"take": take}).value for take in (0, 1)] == [1, 0]
+
+
+def test_a_tilde_is_the_home_folder(here, monkeypatch):
+    monkeypatch.setenv("HOME", str(here / "home"))
+    run = earmark.run(pitch_table(here, 2), FIRST, out="~/runs")
+    assert run.folder.is_relative_to(here / "home/runs")
+    assert run.export("csv", "~/items.csv") == here / "home/items.csv"
+
+
+def test_a_score_that_is_not_there_says_which_part_of_the_request_failed(here):
+    run = earmark.run(pitch_table(here, 2), FIRST)
+    with pytest.raises(earmark.InputError, match="For variant it has: 'original'"):
+        run.score("accuracy", variant="silence")
