@@ -1,7 +1,8 @@
 """Which choice does a reply commit to?
 
-`markup` finds the part of a reply that holds the answer, `mentions` the choices that it names, `claims` how
-firmly it names each, and `weighing` settles between the claims. The phrases that they look for are in `cues`.
+`markup` finds the part of a reply that holds the answer, `mentions` the choices that it names, and `stance`
+how firmly it names each. `claims` gathers these and `weighing` settles between them. The phrases that they
+look for are in `cues`.
 """
 
 from collections.abc import Sequence

@@ -15,26 +15,37 @@ _BEST = (
     r"(?:correct|right|best|final|closest|(?:most|more) "
     r"(?:likely|probable|plausible|appropriate|suitable|fitting|accurate|reasonable|logical|relevant))"
 )
+_ALONE = r"(?= §(?! [a-z]))"
 _PICK = r"(?:answer|option|choice|match|fit|guess|response|selection|description|one)"
 
+FOREIGN_DECLARATION = re.compile(
+    r"\b(?:respuesta|r[ée]ponse|antwort|resposta|risposta|antwoord|odpowiedź|jawaban\w*|cevap|đáp án|ответ)"
+    r"(?: \w+){0,2}? ?(?:(?:es|est|ist|lautet|é|è|adalah|là)\b|[:—-]|(?=§))"
+)
+"""A stated answer in another language, where the words beside a letter may be a translation."""
+
 DECLARATION = _any(
-    rf"\b(?:answer|(?:{_BEST}|my) (?:\w+ )?{_PICK})\b(?: (?:to|for|from|among|based|given|here|that|of|in)\b"
+    rf"\b(?<!wrong )(?<!incorrect )(?:answer|(?:{_BEST}|my) (?:\w+ )?{_PICK})\b"
+    r"(?: (?:to|for|from|among|based|given|here|that|of|in)\b"
     rf"[^§.:\n]{{0,120}}?|, [^§,.\n]{{1,60}},)? {_IS} ?:?",
     rf"\b(?:answer|ans|(?:{_BEST}|my|selected|chosen) {_PICK}|verdict|prediction) ?(?::|=|-+>?|\n)",
-    r"(?:^|(?<=\n))(?:choice|option|answer) ?(?::|(?= §))|\b(?:the|final) answer(?:'s|(?= §))",
+    rf"(?:^|(?<=\n))(?:choice|option|answer) ?(?::|{_ALONE})|\b(?:the|final) answer(?:'s|{_ALONE})",
     rf"\bi(?:'d|'ll|'m| would| will| am| must| have to)? {_ADVERBS}"
-    r"(?:choose|chose|pick|select|(?:go|going|stick|opt|vote) (?:with|for)|lean(?:ing)? towards?)\b:?",
+    rf"(?:choose|chose|pick|select|(?:say|guess|answer){_ALONE}"
+    r"|(?:go|going|stick|opt|vote) (?:with|for)|lean(?:ing)? towards?)\b:?",
     r"\b(?:change|changing|switch|switching) (?:my answer |it )?to\b",
+    r"\banswer (?:\w+ )?(?:changed )?from § to\b",
     r"(?:答案|正确的?选项|最佳选项|最[合符可][^,。§]{1,8}选项)(?:应该?|就|最?可能)?(?:是|为|选|:):?",
-    r"(?:我|故|应该?|所以|因此)选择?|^选择?(?= ?§)|정답은|(?:答え|正解)は",
-    r"\b(?:respuesta|r[ée]ponse|antwort|resposta)(?: \w+)? ?(?:es\b|est\b|ist\b|lautet|é|:)",
+    r"(?:我|故|应该?|所以|因此)选择?|(?:^选择?|答案)(?= ?§)|정답은|(?:答え|正解)は",
+    FOREIGN_DECLARATION.pattern,
 )
 """What comes before a stated answer."""
 
 ENDORSEMENT = _any(
     rf"[ ,:(-]*(?:(?:which|this|that|it) )?(?:{_IS}|seems(?: like)?) {_ADVERBS}"
-    rf"(?:(?:the|my|our) (?:only )?(?:{_BEST}|answer|choice)\b|correct\b|right\b|(?:most"
-    r"|more) (?:likely|plausible))",
+    rf"(?:(?:the|my|our) (?:only )?(?:{_BEST}\b(?! (?:known|for|at)\b|-)"
+    r"|answer|choice|(?<=only )(?:option|one))\b|correct\b|right\b"
+    r"|most (?:likely|plausible)(?! to))",
     r"[ ,:(-]*(?:(?:which|this|that|it) )?"
     r"(?:(?:fits|matches|aligns) (?:\w+ ){0,2}(?:best|most closely)"
     r"|(?:would )?(?:best|most closely) (?:fit|match|describe|align))",
@@ -56,7 +67,8 @@ CONCLUSION = _any(
     r"|summary|short)|to (?:sum up|summari[sz]e)|all in all|taken together"
     r"|(?:based on|given|considering) (?:all )?(?:this|these|the above))\b",
     r"\b(?:therefore|conclude|(?:this|that|which) leaves|leaving)\b",
-    r", (?:so|thus|hence)\b|因此|所以|综上",
+    r"\b(?:total(?: of| is|:|,)?|i\.e\.,?|making(?: it)?|makes|settles (?:it|the \w+):|tips it towards?) $",
+    r"= $|, (?:so|thus|hence)\b|因此|所以|综上|可以(?:判断|推断|确定)",
 )
 
 PREFERENCE = _any(
@@ -64,12 +76,49 @@ PREFERENCE = _any(
     r"|best|closest)\b[^§]{0,100}$",
     r"\b(?:likely|probably|definitely|clearly|i(?:'d| would)? (?:think|believe|say|guess))\b[^§,]{0,30}$",
     r"\b(?:mostly|mainly|primarily|predominantly|sounds? like|(?:appears?|seems?) to be"
-    r"|(?:described|identified|classified) as) $",
+    r"|(?:described|identified|classified|(?:describe|identify|classify) (?:it|this)) as) $",
     r"\b(?:aligns?|match(?:es)?|corresponds?|points?)(?: \w+){0,4} (?:option|choice):? $",
     r"(?:最可能|应该|听起来|更)[像是]+$",
 )
 
+ADVANTAGE = _any(
+    rf"(?: \w+)? (?:{_IS}|seems|sounds|fits|matches) {_ADVERBS}(?:the |a )?(?:{_BEST}|better|closer)\b",
+    r" (?:would )?(?:makes? (?:the )?(?:more|most) sense|wins|(?:it is|remains|is left)\W*$)",
+    r" ?[:(—-] ?(?:(?:very|highly) (?:likely|plausible)|(?:an? )?(?:strong|good|best|perfect) (?:match|fit))",
+    r" ?更(?:符合|合适|合理|有?可能)",
+)
+"""What comes after a choice that is put ahead of the others."""
+
+PROMINENCE = _any(
+    rf"(?: \w+)? (?:\w+s|is heard|is \w+ed) {_ADVERBS}(?:the )?"
+    r"(?:first|last|most|longest|shortest|loudest|dominant|prominent|main|primary|lead)\b",
+    r" (?:dominates|stands out)",
+)
+"""What comes after one that is singled out in the clip, though perhaps not in the way that was asked."""
+
+_THIS = r"(?:^|[,:] ?)(?:this|that|which)(?: option| choice| one)?"
+
+APPROVAL = _any(
+    rf"{_THIS} (?:{_IS}|seems) {_ADVERBS}(?:(?:correct|right)\W*$|the {_BEST} {_PICK}|what (?:i|we) hear)",
+    rf"{_THIS} (?:\w+ly )?(?:matches|fits)\b(?!.*\b(?:but|not|less)\b)",
+    r"^yes\b",
+)
+"""Accepts the choice under discussion without naming it again."""
+
+PRESENCE = re.compile(
+    r"(?: \w+)? (?:(?:is|are|can be|was|were) (?:\w+ )?(?:heard|audible|present|play\w+)"
+    r"|plays?|enters?|joins?|follows?|appears?|comes? in)\b"
+)
+"""Tells "§ is playing", which is about the clip, from "§ has a brighter tone", which is about the choice."""
+
+COUNTING = re.compile(
+    r"\b(?:there (?:are|is|were)|count(?:ed)?|hear|make out|identify|detect)(?: \w+ly| only)? $"
+)
+
 ASSERTION = _any(
+    r"\b(?:(?:comes?|coming|originates?) from|(?:produced|made|played|caused|created|carried) by"
+    r"|belongs to) $",
+    r"^[\w ]{1,25}: $",
     r"(?<!there )\b(?:is|are|was|were|it's|that's|seems|feels)(?: that| the sounds?)?(?: of)?:? $",
     r"\b(?:suggests?|indicates?|points? to) $",
     r"[是为]$",
@@ -90,27 +139,34 @@ REJECTION = _any(
 )
 """What sets aside a choice that follows it in the same clause."""
 
-OUTDONE = re.compile(r"(?:\bless\b.*(?<!rather) than|(?:\bnot|n't)(?: \w+)? as \w.* as) $")
+OUTDONE = _any(
+    r"(?:\bless\b.*(?<!rather) than|(?:\bnot|n't)(?: \w+)? as \w.* as) $",
+    r"(?:\bnone|\bnothing|(?:not|n't) (?:\w+ )?anything) other than $",
+)
 """Sets aside what came before, in favour of the choice that follows."""
 
 DOUBT = re.compile(r"\b(?:think|believe|sure|certain|say|mean|clear|indicat|suggest|evidence|likely|mention)")
 """Carries a negation past a verb: compare "I don't think it is §" with "what I don't hear is §"."""
 
 DISMISSAL = _any(
-    r"[ :(—-]*(?:(?:this|that|it|which) )?(?:(?:is|are|was|were|seems?|would|does|do|can|could|should|be|been"
+    r"(?! \(not (?:an?|the) )[ :(—-]*(?:(?:this|that|it|which) )?"
+    r"(?:(?:is|are|was|were|seems?|would|does|do|can|could|should|be|been"
     r"|has|also|\w+ly) ){0,4}(?:not\b(?! only)|\w+n't\b(?! be ruled)|cannot\b(?! be ruled)|incorrect|wrong"
     r"|unlikely|less\b|absent|ruled out|eliminated|excluded|irrelevant|out\W*$)(?! (?:an? |the )?§)",
-    r"[ :(—-]*(?:no[.,]|no$|[✗✘❌])",
+    r"[ :(—-]*(?:no[.,]|no$|[✗✘❌])| was my (?:first|initial)",
     r" ?(?:不对|不正确|不符合|不太|是错|错误|可以?排除)",
 )
 """What sets aside the choice before it."""
 
 SUPPOSITION = _any(
-    r"\b(?:if(?! i (?:had|have|must|were)| forced| pressed)|whether|unless|suppose|e\.g|for example"
-    r"|for instance|at first|initially|(?:initial|first) (?:answer|guess|thought|impression)"
+    r"\b(?:if(?! i (?:had|have|must|were)| forced| pressed)|(?<!answer to )whether|unless|suppose"
+    r"|e\.g|for example|for instance|at first|initially|(?:initial|first) (?:answer|guess|thought|impression)"
     r"|which is similar to"
-    r"|(?:might|may|could) (?:think|assume|expect)|some (?:would|might|may) say|other (?:options?|choices?)"
+    r"|(?:might|may|could) (?:think|assume|expect|(?<=might )suggest)|some (?:would|might|may) say"
+    r"|other (?:options?|choices?)|alternatives?|runner-up|second (?:choice|guess|best)|(?:happy|glad) to"
+    r"|(?:small|slight|slim|remote) (?:chance|possibility)"
     r"|question (?:asks|is asking))\b",
+    r"\b(?:utterance|transcript(?:ion)?)(?: is)?:",
     r"^\W*(?:while|although|though)\b|如果|是否|虽然",
 )
 
@@ -119,6 +175,9 @@ CONDITION = _any(
     r"(?:\W*|.*\()(?:e\.g|for example)\b[^)]*$",
 )
 """Opens a sentence, or a bracket, that is supposed from end to end."""
+
+TENTATIVE = re.compile(r"\b(?:maybe|perhaps|possibly)\b")
+"""Makes a stated answer a working guess."""
 
 POSSIBILITY = re.compile(r"\b(?:could|might|may|also|possibl[ey]|perhaps|maybe|alternatively|but|however)\b")
 
@@ -130,6 +189,8 @@ VERDICT = re.compile(
 
 OPTION_LIST = re.compile(r"\b(?:options|choices|candidates)\b|选项")
 
+REASON = re.compile(r"\b(?:because|since|as it|as the|given|which|due to|based on)\b|[;(]|因为")
+
 CLAUSE_BREAK = _any(
     r"[;—§]| - |,(?! (?:or|nor)\b)",
     r"\b(?:(?<!anything )but|however|so|therefore|thus|because|since|just|yet"
@@ -137,7 +198,7 @@ CLAUSE_BREAK = _any(
     r"而是|但|所以|因此",
 )
 
-CONTRAST = re.compile(r";|\bbut\b|(?=, not\b|\brather than\b|\binstead of\b)")
+CONTRAST = re.compile(r";|\bbut\b|, (?:and|with) (?=there|no\b)|(?=, not\b|\brather than\b|\binstead of\b)")
 
 RETRACTION = _any(
     r"(?:^\W*|[,;—-] ?|\.\.\. ?|\bbut )(?:wait|hold on|actually|sorry|no(?=[,.!]| wait)|correction|oops"
@@ -147,6 +208,9 @@ RETRACTION = _any(
     r"不对|等等,|更正|最终答案",
 )
 
+OBJECTION = re.compile(r"\W*(?:hmm+\b|but\b|however\b|但|不过)")
+"""Opens a sentence that doubts what came before, without taking it back."""
+
 WITHDRAWAL = _any(
     r"\b(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not (?:right|correct|it))\W*$",
     r"\bi was wrong|\bscratch that|\bi (?:take that back|withdraw|retract)",
@@ -155,13 +219,15 @@ WITHDRAWAL = _any(
 REFUSAL = _any(
     r"(?:\b(?:cannot|can't|can not|couldn't|unable|not able|impossible|not possible|difficult|hard|no way"
     r"|don't have the \w+) (?:\w+ ){0,3}?(?:be )?"
-    r"(?:hear|listen|determin|tell|say|identif|answer|access|process|analy[sz]|deduc|infer|decid|choose|know"
+    r"(?:hear(?!d)|listen|determin|tell|say|identif|answer|access|process|analy[sz]|deduc|infer|decid"
+    r"|choose|know|perceiv"
     r"|provide|help|assist|assess|count|solv|calculat|confirm|ascertain|pinpoint|conclud))",
+    r"\bi(?:'d| would) need\b",
     r"\b(?:not (?:\w+ ){0,2}(?:enough|sufficient)|insufficient|(?:need|require)s? (?:more"
     r"|additional) (?!help)\w+"
     r"|not (?:sure|clear)|unsure|don't know|do not know|(?:please|(?:could|can"
     r"|if) you(?: \w+)?) (?:provide|share|upload|describe|clarify)"
-    r"|no audio)\b",
+    r"|no (?:audio|file|clip|recording))\b",
     r"无法|不确定|不知道|抱歉",
 )
 

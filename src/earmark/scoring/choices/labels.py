@@ -9,36 +9,44 @@ from earmark.scoring.choices.options import Options
 from earmark.scoring.choices.words import UNSPACED
 
 _CONTEXT_CHARS = 60
-_ORDINALS = ("first", "second", "third", "fourth", "fifth")
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "1st", "2nd", "3rd", "4th", "5th")
 _JOINED = rf"[^\W_{UNSPACED}]"
 _LABEL = re.compile(
     rf"""(?P<noun>(?i:\b(?:option|choice|letter|opci[oó]n|op[cç][aã]o|letra)s?[ ]|选项[ ]?)[*"']*+)?
     (?P<open>[(\[])?(?<!{_JOINED})(?<!\w')(?<!\b[a-z]\.)(?<!\b[Nn]/)(?P<letter>[A-Za-z])
     (?!{_JOINED}|[\#+]|'[a-z]|\.[a-z]\.|:(?:maj|min|dim|aug|sus|hdim|\d)|-[a-z]{{2}})
-    (?P<close>(?(open)[)\]]|\))|[ ]?选项)?
+    (?P<close>(?(open)[)\]]|\))|[ ]?选?项)?
     | (?i:\b(?:option|choice)[ ](?:number[ ]|\#)?|选项)(?P<number>\d\d?)(?![\d/]|[.,]\d|[ ][a-z]+s\b)
-    | (?i:\b(?:the[ ])?(?P<ordinal>{"|".join(_ORDINALS)}|last)[ ](?:option|choice)\b)
-    | 第(?P<chinese>[一二三四五])个?选?项""",
+    | (?i:\b(?:the[ ])?(?P<ordinal>{"|".join(_ORDINALS)}|last)
+      (?:[ ](?:option|choice)\b
+      |(?P<pronoun>[ ](?:one|answer)(?=[*"']*+(?:[.,!:\n]|\Z|[ ]is[ ](?:correct|right))))))
+    | 第(?P<chinese>[一二三四五])(?:个?选?项|个(?!\w))""",
     re.VERBOSE,
 )
 _DRESS = r"[\s*_`\"'$<>{}\[\]()]*+"
 _LEADS_TO_LABEL = re.compile(
-    r"(?:\A|[\n.,;:!?/&=>|#、。—-]|[^\x00-\x7f]|\b(?:is|are|was|be|(?:it|that|answer)'s|not|isn't|or|and|nor"
-    r"|but|than|either|neither|both|between|answer|choose|chose|pick|select|say|guess|think|believe|prefer"
+    r"(?:\A|[\n.,;:!?/&=>|#、。—-]|[^\x00-\x7f]\w*+|\b(?:is|are|was|be|(?:it|that|answer)'s|not|isn't|or"
+    r"|and|nor|but|than|over|either|neither|both|between|answer|choose|chose|pick|select|say|guess|think"
+    r"|believe|prefer"
     r"|(?:go|going|stick|sticking|opt|vote|settle|bet|is) (?:with|for|on)|leaves|leaving|matches"
     r"|(?:points?|leads?|corresponds?|change|switch|it) to|like|put|take|except|lautet|est la"
     r"|towards?|so|thus|hence|therefore|likely|probably|maybe|perhaps|possibly|definitely|clearly|actually"
-    rf"|(?-i:[A-H])|mean|meant|out|answer to|es|est|ist)\b){_DRESS}\Z",
+    rf"|(?-i:[A-H])|mean|meant|out|answer to|es|est|ist|es la|adalah)\b){_DRESS}\Z",
     re.IGNORECASE,
 )
 _ENDS_LABEL = re.compile(
     r"(?![ ]+[\"'*]*[A-Za-z\d])|[ ]+(?:is|was|are|and|or|nor|but|because|since|as|seems|sounds|would"
     r"|could|fits|matches|best|it is|to me|do|does|can|[a-z]+n't|based|given|here|then|though|instead"
-    r"|rather|not|for|with|which|[B-H](?![#:]|[ -][a-z]))\b"
+    r"|rather|over|not|for|with|which|wählen|ist|est?|porque|parce|weil|[B-H](?![#:]|[ -][a-z]))\b"
 )
+_AFTER_LABEL = re.compile(r"\b[A-H],? (?:and|or|nor) \Z")
+_JUDGED = re.compile(r" is (?:correct|right|the (?:correct|right|best|answer))\b")
 _OPENS_LINE = re.compile(rf"(?:\A|\n){_DRESS}\Z")
 _ENDS_ANSWER = re.compile(rf"{_DRESS}(?:[.,!。]|\Z|because|since)|[ *]*+\n")
 _ANSWER_BEFORE = re.compile(rf"(?:{cues.DECLARATION.pattern}){_DRESS}\Z")
+_SAYING = re.compile(
+    rf"(?:\A|[.,] |\bi think )(?:it's|it is|i(?:'d| would) say|probably|definitely){_DRESS}\Z"
+)
 
 
 class Label(NamedTuple):
@@ -58,11 +66,21 @@ def find_labels(text: str, options: Options) -> Iterator[Label]:
         if match["letter"]:
             if (label := _lettered(match, options)) is not None:
                 yield label
+        elif match["pronoun"] and not _points_at_list(match, options):
+            continue
         # "Option 3" among numbers may be the third or the number, so it is read as neither.
         elif match["number"] not in options.phrases:
             choice = _counted(match, len(options.texts))
             if 0 <= choice < len(options.texts):
                 yield Label(*match.span(), match.start(), choice, True, False, True)
+
+
+def _points_at_list(match: re.Match[str], options: Options) -> bool:
+    """A bare "second one" may as well be the second sound or speaker, unless it is given as the answer."""
+    if options.vocabulary.intersection(_ORDINALS):
+        return False
+    before = match.string[max(0, match.start() - _CONTEXT_CHARS) : match.start()].lower()
+    return bool(_OPENS_LINE.search(before) or _ANSWER_BEFORE.search(before) or _SAYING.search(before))
 
 
 def _counted(match: re.Match[str], count: int) -> int:
@@ -71,7 +89,7 @@ def _counted(match: re.Match[str], count: int) -> int:
     if match["chinese"]:
         return "一二三四五".index(match["chinese"])
     ordinal = match["ordinal"].lower()
-    return count - 1 if ordinal == "last" else _ORDINALS.index(ordinal)
+    return count - 1 if ordinal == "last" else _ORDINALS.index(ordinal) % 5  # words, then digits
 
 
 def _lettered(match: re.Match[str], options: Options) -> Label | None:
@@ -80,13 +98,14 @@ def _lettered(match: re.Match[str], options: Options) -> Label | None:
     if choice < 0:
         return None
     before = text[max(0, at - _CONTEXT_CHARS) : at]
-    is_ended = bool(_ENDS_LABEL.match(text, at + 1))
+    is_paired = letter in "BCDEFGH" and _AFTER_LABEL.search(before) and not options.name_notes
+    is_ended = bool(is_paired or _ENDS_LABEL.match(text, at + 1))
     if letter in "aiI" and not is_ended and not match["close"]:
         return None
     if match["open"] and letter.islower() and text[match.start() - 1 : match.start()].isalpha():
         return None
     is_dressed = bool(match["noun"] or match["close"])
-    if not is_dressed and not _LEADS_TO_LABEL.search(before):
+    if not (is_dressed or _LEADS_TO_LABEL.search(before) or _JUDGED.match(text, at + 1)):
         # In "A. rain B. wind" nothing leads up to the second label.
         is_listed = letter.isupper() and text.startswith(". ", at + 1) and not options.name_notes
         return Label(at, at + 1, at, choice, False, False, False) if is_listed else None

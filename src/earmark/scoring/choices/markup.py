@@ -13,8 +13,9 @@ _TAGGED = re.compile(
     rf"""<(?P<tag>{_ANSWER}|response)>(?P<element>(?s:.*?))(?:</(?P=tag)>|(?=<(?P=tag)>)|\Z)
     | \\(?:boxed|fbox)\s?\{{(?P<box>(?:[^{{}}]|\{{[^{{}}]*+\}})*+)\}}?
     | <\|begin_of_box\|>(?P<token_box>[^<]*)
-    | (?P<quote>["'])(?:{_ANSWER}(?:[ _](?:letter|text))?|label|letter)(?P=quote)\s?:\s*+
-      (?P<value>"[^"\n]*+"|'[^\n]{{0,300}}?'(?!\w)|\[[^\[\]]*+\]|[\w.]+)""",
+    | (?<![^\n])[-*\ ]{{0,4}}[\[(](?-i:[x✓✔])[\])]\ (?P<ticked>[^\n]*+)
+    | (?P<quote>["'])(?P<key>{_ANSWER}(?:[ _](?:letter|text))?|label|letter|selected|selection)(?P=quote)
+      \s?:\s*+(?P<value>"[^"\n]*+"|'[^\n]{{0,300}}?'(?!\w)|\[[^\[\]]*+\]|[\w.]+)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _ALTERNATIVE = re.compile(r"[\s$,]*+(?:or|and|或者?|和)[\s$]*+", re.IGNORECASE)
@@ -25,7 +26,7 @@ _EXAMPLE = re.compile(r"(?:\be\.g\.|\bfor example)[,: ]*+\Z", re.IGNORECASE)
 _EXAMPLE_CHARS = 16
 _DEBRIS = re.compile(
     r"""<\|[^<>|]{1,40}\|> | </\w{1,20}> | <(?:s|p|br|em|strong|eos|pad|end_of_\w{1,12})/?>
-    | \\(?:text|math)[a-z]{0,4} | \\[()\[\],; ] | ```[a-z]*\n | \A\s*+assistant\b:?
+    | \\(?:text|math|box)[a-z]{0,4} | ~~[^~\n]{1,80}~~ | \\[()\[\],; ] | ```[a-z]*\n | \A\s*+assistant\b:?
     | [\u200b-\u200f\ufeff]""",
     re.VERBOSE,
 )
@@ -61,16 +62,20 @@ def split_thinking(reply: str) -> tuple[str, str]:
 def tagged_answer(text: str) -> Tagged | None:
     """The last answer that is marked as one, with any alternative that is offered beside it."""
     answers: list[str] = []
-    end = 0
+    end, key = 0, None
     for match in _TAGGED.finditer(text):
-        answer = match["element"] or match["box"] or match["token_box"] or match["value"] or ""
+        answer = (
+            match["element"] or match["box"] or match["token_box"] or match["ticked"] or match["value"] or ""
+        )
         is_example = _EXAMPLE.search(text, max(0, match.start() - _EXAMPLE_CHARS), match.start())
         if is_example or _PLACEHOLDER.fullmatch(answer):
             continue
-        if not _ALTERNATIVE.fullmatch(text, end, match.start()):
+        # Several ticks are a hedge, and an "option" in every entry of a list is no answer.
+        is_row = match["ticked"] or (match["key"] == key and key in ("option", "choice", "label", "letter"))
+        if not is_row and not _ALTERNATIVE.fullmatch(text, end, match.start()):
             answers.clear()
         answers.append(answer)
-        end = match.end()
+        end, key = match.end(), match["key"]
     return Tagged(" or ".join(answers), text[end:]) if answers else None
 
 

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from earmark.scoring.choices import cues
+from earmark.scoring.choices.counts import workings
 from earmark.scoring.choices.labels import Label, find_labels
 from earmark.scoring.choices.numerals import NUMBER_WORDS
 from earmark.scoring.choices.options import Options
 from earmark.scoring.choices.paraphrase import stems
-from earmark.scoring.choices.words import split
+from earmark.scoring.choices.words import joined, split
 
 _CONTEXT_CHARS = 40
-_ARTICLE = re.compile(r"\b(?:an?|the)[ _]\Z", re.IGNORECASE)
+_ARTICLE = re.compile(r"\b(?:an?|the)[ _][*\"']{0,3}\Z", re.IGNORECASE)
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n|。")
 _BEFORE_NON_ANSWER = re.compile(
     r"\b(?:step|speaker|clip|option|choice|first|last|at least|(?:more|less|fewer) than) \Z", re.IGNORECASE
@@ -21,15 +22,18 @@ _BEFORE_PRONOUN = re.compile(
     r"\b(?:(?:the|which)(?: (?!is\b)\w+)?|this|that|no|each|any|other|choose|pick) \Z",
     re.IGNORECASE,
 )
+_AFTER_PRONOUN = re.compile(r" (?:of|moment|thing|way|might|may|could|can|would|must|should)\b")
 _BEFORE_KNOWN_COUNT = re.compile(r"\b(?:in|of|between|among) (?:the|these|those) \Z", re.IGNORECASE)
+_ABOUT_ITSELF = re.compile(r"\bI(?:'m| am|'d be| would be| will be|'ll be) (?:an? |just an? )?\Z")
 _COUNTED = re.compile(r" [a-z]{3,}s\b")
 _ENUMERATOR = re.compile(r"(?:^|(?<=\n))\d+[.)] +\S")
 _GOES_ON = re.compile(r"[ -](?!(?:because|since|as|is|or|and)\b)[^\W\d]", re.IGNORECASE)
+_RUNS_ON = re.compile(r"[ -]?\w")
 _CHANGES_NOTE = re.compile(r"[ :-]?(?:minor|min|dim|aug|sus)|/[A-G]", re.IGNORECASE)
 _LABEL_TO_TEXT = re.compile(
     r"[ *_\"'`)\]}>]*+(?:[.:,、=(-]|—|, which is|, i\.e\.,?|, that is,?)?[ *_\"'`(\[<$€£¥]*+", re.IGNORECASE
 )
-_TEXT_TO_LABEL = re.compile(r"[ *_\"'`.%]*+(?:[(\[]|, which is|,(?= option))?[ *]*+", re.IGNORECASE)
+_TEXT_TO_LABEL = re.compile(r"[ *_\"'`.%]*+(?:[(\[]|, which is|[,—-](?= ?option))?[ *]*+", re.IGNORECASE)
 _CAPTION = re.compile(r"[*_]*+[.):]?[*_]*+ +([^\n.!?,;:(§]{1,80}+)(?:[.!]?\s*+\Z|\n)")
 _LONGEST_CAPTION_WORDS = 3
 
@@ -46,6 +50,9 @@ class Mention(NamedTuple):
 def find_mentions(text: str, options: Options) -> list[Mention]:
     """In order and without overlap. A label and the text beside it make one mention."""
     texts = list(_spelt_out(text, options))
+    if options.are_counts:
+        working = workings(text)
+        texts = [mention for mention in texts if mention.start not in working]
     inside_text = {at for mention in texts for at in range(mention.start, mention.end)}
     starts = {mention.start: mention for mention in texts}
     labels = []
@@ -61,7 +68,7 @@ def find_mentions(text: str, options: Options) -> list[Mention]:
 
 def _spelt_out(text: str, options: Options) -> Iterator[Mention]:
     """The longest match wins, so that "birth mother" is not also "mother"."""
-    words = split(text)
+    words = joined(split(text), options.vocabulary)
     keys = tuple(word.key for word in words)
     held: Mention | None = None
     for position, word in enumerate(words):
@@ -73,7 +80,7 @@ def _spelt_out(text: str, options: Options) -> Iterator[Mention]:
                 break
             if _is_incidental(text, start, end, options.texts[phrases[phrase][0]]):
                 continue
-            if article := _ARTICLE.search(text, max(held.end if held else 0, start - 4), start):
+            if article := _ARTICLE.search(text, max(held.end if held else 0, start - 7), start):
                 start = article.start()
             choices = _closest(text, start, phrases[phrase], options)
             if held and start < held.end:
@@ -105,7 +112,9 @@ def _is_incidental(text: str, start: int, end: int, choice: str) -> bool:
         return True
     if text.startswith((" to help", " to assist", ".g."), end):
         return True
-    if said == "one" and (_BEFORE_PRONOUN.search(text, reach, start) or text.startswith(" of ", end)):
+    if _ABOUT_ITSELF.search(text, reach, start) and _GOES_ON.match(text, end):
+        return True
+    if said == "one" and (_BEFORE_PRONOUN.search(text, reach, start) or _AFTER_PRONOUN.match(text, end)):
         return True
     if said in ("no", "none", "both", "neither", "other", "others", "a", "i", "am"):
         return bool(_GOES_ON.match(text, end)) and text[start:end] not in ("Am", "Both", "Neither")
@@ -113,6 +122,11 @@ def _is_incidental(text: str, start: int, end: int, choice: str) -> bool:
         if _BEFORE_KNOWN_COUNT.search(text, reach, start) and _COUNTED.match(text, end):
             return True
         return bool(_BEFORE_NON_ANSWER.search(text, reach, start) or _ENUMERATOR.match(text, start))
+    if choice.lower() in ("yes", "no") and said not in ("yes", "no", "yeah", "yep", "nope"):
+        # These are everyday words in their own languages, and answer only when they stand apart.
+        return bool(_RUNS_ON.match(text, end)) or (
+            text[start - 1 : start].isalpha() and text[start - 1] not in "是为"
+        )
     if len(said) == 1 and said in "是否对错":
         return text[end : end + 1].isalpha() and text[end] != "的"
     return len(said) <= 2 and said[0] in "abcdefg" and bool(_CHANGES_NOTE.match(text, end))
@@ -171,7 +185,9 @@ def _with_caption(label: Label, text: str, options: Options) -> tuple[int, ...]:
     if not caption or (caption.start(1) == label.end + 1 and text[label.end - 1].isalpha()):
         return (label.choice,)
     words, own = stems(caption[1]), options.texts[label.choice]
-    if set(words) & set(stems(own)) or caption[1].isascii() != own.isascii():
+    before = text[max(0, label.start - _CONTEXT_CHARS) : label.start].lower()
+    is_translated = caption[1].isascii() != own.isascii() or cues.FOREIGN_DECLARATION.search(before)
+    if is_translated or set(words) & set(stems(own)):
         return (label.choice,)
     is_name = 0 < len(caption[1].split()) <= _LONGEST_CAPTION_WORDS and words
     return () if is_name and not cues.REMARK.search(caption[1].lower()) else (label.choice,)

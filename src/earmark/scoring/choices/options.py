@@ -4,12 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
+from earmark.scoring.choices.lexicon import TRANSLATIONS
 from earmark.scoring.choices.paraphrase import Paraphrases
 from earmark.scoring.choices.words import keys, tidy
 
 _NOTE_NAME = re.compile(r"[A-G][#b]?(?:$|[:/\d]|m\b|m\d|maj|min|[ -](?i:major|minor|sharp|flat|to)\b)")
+_TWO_WORDS = re.compile(r"[A-Za-z]{3,} [A-Za-z]{3,}")
+_ENUMERATOR = re.compile(r"\A\d[.)] (?=[^\W\d])")
+
+
+def _other_spellings(text: str) -> list[tuple[str, ...]]:
+    compound = [text.replace(" ", "")] if _TWO_WORDS.fullmatch(text) else []
+    return [keys(other) for other in TRANSLATIONS.get(text.lower().rstrip("."), compound)]
 
 
 class Options:
@@ -18,8 +26,10 @@ class Options:
         self.labels = labels
         self.letter_asked = letter_asked
         self.keys = tuple(keys(text) for text in self.texts)
+        self.vocabulary = frozenset(key for row in self.keys for key in row)
         self.name_notes = any(_NOTE_NAME.match(text) for text in self.texts)
         """Whether a letter in a sentence is more likely a note than a label."""
+        self.are_counts = all(len(row) == 1 and row[0].isdigit() for row in self.keys)
 
         first: dict[str, int] = {}
         self._first = [first.setdefault(text.rstrip("."), index) for index, text in enumerate(self.texts)]
@@ -29,7 +39,15 @@ class Options:
         for index in first.values():
             if phrase := self.keys[index]:
                 self.phrases.setdefault(phrase[0], {}).setdefault(phrase, []).append(index)
-        self.paraphrases = Paraphrases({index: self.texts[index] for index in first.values()})
+        self._unnumbered = {index: _ENUMERATOR.sub("", self.texts[index]) for index in first.values()}
+        for index, text in self._unnumbered.items():
+            for phrase in _other_spellings(text):
+                self.phrases.setdefault(phrase[0], {}).setdefault(phrase, [index])
+
+    @cached_property
+    def paraphrases(self) -> Paraphrases:
+        """Built late, since most replies name a choice word for word."""
+        return Paraphrases(self._unnumbered)
 
     @staticmethod
     @lru_cache(maxsize=64)

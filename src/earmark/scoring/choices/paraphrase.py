@@ -1,4 +1,4 @@
-"""A choice that is shortened or lightly reworded. Only shared words count: meaning is never inferred."""
+"""A choice that is shortened or lightly reworded. Only shared words and plain synonyms count."""
 
 import re
 from collections import Counter
@@ -6,20 +6,23 @@ from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 
 from earmark.scoring.choices import cues
+from earmark.scoring.choices.lexicon import CONTRASTS, SYNONYMS
 from earmark.scoring.choices.words import keys
 
 _FILLER = frozenset(
     keys(
         "am is are was were be been being has have had do does did it its he she they his her their them "
         "i me my him we us our you your this that these those there of in on at by for from to with as and "
+        "not no never seem might may will would can could about around roughly approximately during while "
         "or some something someone other very likely probably most definitely 的 了 是 在"
     )
 )
-_ENDING = re.compile(r"(?<=...)(?:ility|ation|i?ness|ing|ion|ed|ly|al|an|(?<!ic)a|e|y)$")
+_ENDING = re.compile(
+    r"(?<=...)(?:ility|at(?:ion|ed|ing|e)|i[sz](?:ed|ing|e)|i?ness|ing|ion|ed|ly|al|an|(?<!ic)a|e|y)$"
+)
+_CONTRACTION = re.compile(r"\b\w+n't\b|'(?:re|ve|ll|d|m)\b")
 _DOUBLED = re.compile(r"([a-z])\1$")
 _ENUMERATION = re.compile(r",|\b(?:and|or)\b")
-_ADJECTIVES = {"man": "male", "woman": "female", "anger": "angry", "sadness": "sad"}
-"""Nouns that stand for the usual labels of a voice, and that no ending leads to."""
 _ORDINALS = {"1": "first", "2": "second", "3": "third", "4": "fourth"}
 _NUMBERED = re.compile(r"\b(speaker|person|clip) ([1-4])\b", re.IGNORECASE)
 _TWIN_SHARE = 0.75
@@ -32,14 +35,16 @@ _RESPELLING_SIMILARITY = 0.85
 def stems(text: str) -> list[str]:
     """The words that carry the meaning of `text`, without their endings."""
     text = _NUMBERED.sub(lambda match: f"{_ORDINALS[match[2]]} {match[1]}", text)
-    return [_stem(_ADJECTIVES.get(key, key)) for key in keys(text) if key not in _FILLER]
+    found = (_stem(key) for key in keys(_CONTRACTION.sub("", text)) if key not in _FILLER)
+    return [_MEANINGS.get(stem, stem) for stem in found]
 
 
 def _stem(key: str) -> str:
     return _DOUBLED.sub(r"\1", _ENDING.sub("", key)) if key.isalpha() else key
 
 
-_ADJECTIVE_STEMS = frozenset(map(_stem, _ADJECTIVES.values()))
+_MEANINGS = {_stem(keys(word)[0]): _stem(row[0]) for row in SYNONYMS for word in row}
+_RIVALS = {word: set(row) - {word} for row in (stems(" ".join(row)) for row in CONTRASTS) for word in row}
 
 
 def _in_order(wanted: Sequence[str], said: Sequence[str]) -> bool:
@@ -79,9 +84,10 @@ class Paraphrases:
         said = stems(clause)
         heard = set(said)
         found = [index for index in self._shared(heard) if self._is_covered(index, heard)]
+        found = [index for index in found if self._same_polarity(index, clause)]
         if len(found) > 1:
             found = [index for index in found if _in_order(self._stems[index], said)]
-        if len(found) != 1 or not self._same_polarity(found[0], clause):
+        if len(found) != 1:
             return ()
         words = self._stems[found[0]]
         # A long choice with a word from its twin put in is a new answer, made from the parts of both.
@@ -107,14 +113,19 @@ class Paraphrases:
 
     def _is_covered(self, index: int, heard: set[str]) -> bool:
         words = set(self._stems[index])
-        if len(words) == 1 and len(min(words)) < _SHORTEST_LONE_STEM and not words & _ADJECTIVE_STEMS:
+        if len(words) == 1 and len(min(words)) < _SHORTEST_LONE_STEM and not words & _MEANINGS.keys():
             return False
         missing = words - heard
+        # An opposite, or a missing number or note, is a different answer, however much else agrees.
+        if any(_RIVALS.get(word, set()) & (heard - words) for word in missing):
+            return False
+        is_exact = not any(word[0].isdigit() or len(word) < 3 for word in missing)
         if len(missing) * 4 <= len(words):
-            # A missing number or note is a different answer, however much else agrees.
-            return not any(word[0].isdigit() or len(word) < 3 for word in missing)
+            return is_exact
         own = {word for word in words if len(self._users[word]) == 1}
-        return len(missing) * 3 <= len(words) and bool(own) and own <= heard
+        is_apart = not any(len(self._users.get(word, ())) == 1 for word in heard - words)
+        is_told = own <= heard or (is_exact and is_apart and len(own & heard) >= max(2, len(own) / 2))
+        return len(missing) * 5 <= len(words) * 2 and bool(own) and is_told
 
     def _same_polarity(self, index: int, text: str) -> bool:
         own, said = (cues.REJECTION.search(words.lower()) for words in (self._texts[index], text))

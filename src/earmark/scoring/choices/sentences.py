@@ -17,6 +17,8 @@ _CONJUNCTION = re.compile(
     r"[ ,;()]*+(?:(?:and/or|or|and|nor|vs\.?|versus|as well as|/|&|、|或者?是?|和|与|还是)[ ,]*+"
     r"(?:(?:maybe|perhaps|possibly|even|also|else|it (?:could|might|may) be|an?|the) ){0,3})?"
 )
+_AFTERTHOUGHT = re.compile(r"\A(?:,? (?:i think|maybe|perhaps))?[.?]+ (?=or\b)")
+_LAST_OF_LIST = re.compile(r"\b(?:and|n?or)\b")
 _ENDS_LINE = re.compile(r"[ *\"'`.,;%$)\]}]*+(?:\n|\Z)")
 _BETWEEN_LINES = re.compile(r"[ .,;)]*+\n\s*+")
 _AFTER_NOT = re.compile(r"(?:\bnot|n't|\bno|不是)[ *\"']*+\Z", re.IGNORECASE)
@@ -46,7 +48,8 @@ def split_sentences(text: str, options: Options) -> list[Sentence]:
         start = run[0].start
         choices = options.distinct(choice for mention in run for choice in mention.choices)
         by_label, by_text = any(m.by_label for m in run), any(m.by_text for m in run)
-        groups.append(Group(choices, by_label, by_text, text[start - 1 : start] in _EMPHASIS))
+        is_emphasised = text[start - 1 : start] in _EMPHASIS or text.startswith(("*", '"'), run[-1].end)
+        groups.append(Group(choices, by_label, by_text, is_emphasised))
         pieces.append(text[position:start])
         position = run[-1].end
     outline = _plain("§".join([*pieces, text[position:]]))
@@ -86,12 +89,16 @@ def _are_joined(text: str, run: list[Mention], mention: Mention) -> bool:
         opens_line = text.rfind("\n", max(0, last.start - 8), last.start) >= 0 or last.start < 4
         is_row = opens_line or len(run) > 1 or (last.by_label and last.by_text)
         return is_row and bool(_ENDS_LINE.match(text, mention.end))
+    if len(run) > 1 and gap.strip() in (",", ";") and _LAST_OF_LIST.search(text, run[-2].end, last.start):
+        # "Not A, B or C, D fits": a list ends with the item after its conjunction.
+        return bool(_LIST_GOES_ON.match(text, mention.end))
     if len(run) == 1 and gap.strip() in (",", ";", ", and"):
         # "Not a violin, a flute" and "A flute, a violin would be brighter" are not lists.
         if _LIST_GOES_ON.match(text, mention.end):
             return True
         is_denied = _AFTER_NOT.search(text, max(0, last.start - 10), last.start)
-        return not is_denied and not cues.PREDICATE.match(text, mention.end)
+        is_possessive = text.endswith("'s", 0, mention.end)
+        return not is_denied and not is_possessive and not cues.PREDICATE.match(text, mention.end)
     if gap.strip() == "." and last.by_label and last.by_text and mention.by_label and mention.by_text:
         return True
-    return bool(_CONJUNCTION.fullmatch(gap))
+    return bool(_CONJUNCTION.fullmatch(_AFTERTHOUGHT.sub(" ", gap)))

@@ -1,11 +1,15 @@
 """Settle between the claims of a reply, on one choice or on none."""
 
+from collections.abc import Iterator
+
 from earmark.scoring.choices import cues
-from earmark.scoring.choices.claims import Claim, Stance, find_claims
+from earmark.scoring.choices.claims import Claim, find_claims
 from earmark.scoring.choices.options import Options
 from earmark.scoring.choices.sentences import Sentence
+from earmark.scoring.choices.stance import Stance
 
 _SHORT_REPLY_SENTENCES = 3
+_RUNAWAY_SENTENCE_CHARS = 600
 
 
 def declared(sentences: list[Sentence], options: Options) -> int | None:
@@ -36,7 +40,7 @@ def _last_declared(
             # Two answers side by side, with no word of correction, contradict each other.
             if named and len(named) == 1 and number - stated_in <= 1 and not is_corrected:
                 named = options.distinct(claim.choices + named)
-            elif not is_corrected and _mislabels(claim, claims[position - 1] if position else None, options):
+            elif not is_corrected and _mislabels(claim, claims[:position], options):
                 named = ()
             else:
                 named = claim.choices
@@ -48,21 +52,34 @@ def _last_declared(
         elif claim.stance == Stance.REJECTED:
             if is_corrected and number > stated_in and claim.choices == named:
                 named = ()
-        elif claim.stance == Stance.CONCLUDED and claim.choices and number > stated_in:
-            is_open_again = named == () or (named is not None and is_corrected)
-            if is_open_again:
+        elif named is not None and claim.choices and number > stated_in:
+            is_verdict = claim.stance == Stance.CONCLUDED and (not named or is_corrected)
+            if is_verdict or (claim is claims[-1] and _overrules(claim, sentences[stated_in + 1 :])):
                 named, stated_in = claim.choices, number
     return named
 
 
-def _mislabels(claim: Claim, previous: Claim | None, options: Options) -> bool:
+def _overrules(claim: Claim, since: list[Sentence]) -> bool:
+    """Whether a reply thought again after it stated an answer, and settled on this."""
+    if len(claim.choices) > 1:
+        return False
+    is_final = claim.stance in (Stance.CONCLUDED, Stance.ALONE) and not claim.is_remark
+    if is_final and any(cues.OBJECTION.match(sentence.text) for sentence in since):
+        return True
+    is_firm = is_final or claim.stance == Stance.PREFERRED
+    return is_firm and any(cues.RETRACTION.search(sentence.text) for sentence in since)
+
+
+def _mislabels(claim: Claim, earlier: list[Claim], options: Options) -> bool:
     """Whether a letter follows straight on from a conclusion in words that names another choice."""
+    if not claim.is_label_only or not earlier:
+        return False
+    previous = earlier[-1]
+    is_only_one = previous.stance == Stance.ASSERTED and all(c.choices == previous.choices for c in earlier)
     return (
-        previous is not None
-        and claim.is_label_only
+        (is_only_one or previous.stance in (Stance.PREFERRED, Stance.CONCLUDED))
         and not previous.is_label_only
-        and previous.stance in (Stance.PREFERRED, Stance.CONCLUDED)
-        and claim.sentence - previous.sentence <= 1
+        and claim.sentence - previous.sentence <= (2 if is_only_one else 1)
         and len(previous.choices) == 1
         and len(options.distinct(previous.choices + claim.choices)) > 1
     )
@@ -80,7 +97,7 @@ def _standing(claims: list[Claim], sentences: list[Sentence]) -> list[Claim]:
     """The claims that are not undone by a refusal, a later rejection, or reasoning that is cut off."""
     refusals = [n for n, sentence in enumerate(sentences) if cues.REFUSAL.search(sentence.text)]
     rejected_in = {c: k.sentence for k in claims if k.stance == Stance.REJECTED for c in k.choices}
-    is_cut_off = len(sentences) > _SHORT_REPLY_SENTENCES and not sentences[-1].text.endswith((*".!?。§)",))
+    is_cut_off = _is_cut_off(sentences)
 
     def stands(claim: Claim) -> bool:
         if _is_stray(claim, len(sentences)):
@@ -99,6 +116,12 @@ def _standing(claims: list[Claim], sentences: list[Sentence]) -> list[Claim]:
         return claim.stance >= Stance.HEADING or not claim.choices or not is_rejected
 
     return [claim for claim in claims if claim.stance != Stance.REJECTED and stands(claim)]
+
+
+def _is_cut_off(sentences: list[Sentence]) -> bool:
+    last = sentences[-1].text if sentences else ""
+    is_long = len(sentences) > _SHORT_REPLY_SENTENCES or len(last) > _RUNAWAY_SENTENCE_CHARS
+    return is_long and not last.endswith((*".!?。§)",))
 
 
 def _is_stray(claim: Claim, sentence_count: int) -> bool:
@@ -120,9 +143,22 @@ def _firmest(claims: list[Claim], sentences: list[Sentence], options: Options) -
             if stance == Stance.ALONE and set(tier[-1].choices) <= set(_named(tier[:-1], options)):
                 return tier[-1].choices
             continue
-        emphasised = _named([claim for claim in tier if claim.is_emphasised], options)
-        return emphasised if len(emphasised) == 1 else _closing(claims, sentences, options)
+        for favoured in _favoured(tier, sentences):
+            if len(named := _named(favoured, options)) == 1:
+                return named
+        return _closing(claims, sentences, options)
     return ()
+
+
+def _favoured(tier: list[Claim], sentences: list[Sentence]) -> Iterator[list[Claim]]:
+    """The ways in which a reply sets one of its equally firm claims above the rest."""
+    yield [claim for claim in tier if claim.is_emphasised]
+    if tier[-1].is_turn:
+        yield tier[-1:]
+    about_clip = [claim for claim in tier if not claim.is_remark]
+    leads = not tier[0].is_remark and not cues.POSSIBILITY.search(sentences[0].text)
+    if leads and all(claim.sentence == 0 for claim in about_clip):
+        yield about_clip
 
 
 def _closing(claims: list[Claim], sentences: list[Sentence], options: Options) -> tuple[int, ...]:

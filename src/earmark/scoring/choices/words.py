@@ -13,6 +13,7 @@ UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
 _WORD = re.compile(
     rf"""(?P<note>[A-Ga-g](?:\#|[ -](?i:sharp)\b)|[A-G][ -](?i:flat)\b)
+    | (?i:beats[ ]per[ ]minute)
     | (?:(?<![\w)%])-)?\d+(?:,\d{{3}}(?!\d))*(?:[./:]\d+)*(?:(?:st|nd|rd|th)\b)?
     | {_LETTER}+(?:'(?i:s|t|d|m|ll|re|ve)\b)? | [{UNSPACED}] | &""",
     re.VERBOSE,
@@ -31,17 +32,21 @@ _SYNONYMS = {
     "3rd": "third",
     "4th": "fourth",
     "5th": "fifth",
+    "beats per minute": "bpm",
     "yeah": "yes",
     "yep": "yes",
     "nope": "no",
+    "extremely": "very",
     "once": "1",
     "twice": "2",
     "thrice": "3",
     "men": "man",
     "women": "woman",
+    "wolves": "wolf",
     "children": "child",
 }
 _LONGEST_NUMBER_WORDS = 12
+_SHORTEST_COMPOUND = 6
 
 
 class Word(NamedTuple):
@@ -68,7 +73,7 @@ def split(text: str) -> list[Word]:
     while position < len(found):
         match, word, length = found[position], spelt[position], 1
         if word in NUMBER_WORDS:
-            value, length = leading_number(spelt[position : position + _LONGEST_NUMBER_WORDS])
+            value, length = leading_number(spelt[position : _number_end(text, found, position)])
             half = ".5" if spelt[position + length : position + length + 3] == ["and", "a", "half"] else ""
             length += 3 if half else 0
             words.append(Word(f"{value}{half}", match.start(), found[position + length - 1].end()))
@@ -78,6 +83,30 @@ def split(text: str) -> list[Word]:
             words.append(Word(_key(word), *match.span()))
         position += length
     return words
+
+
+def _number_end(text: str, found: list[re.Match[str]], start: int) -> int:
+    """Punctuation parts two numbers, so that a listed "twenty, five" is not 25."""
+    limit = min(len(found), start + _LONGEST_NUMBER_WORDS)
+    for position in range(start + 1, limit):
+        last = found[position - 1]
+        gap = text[last.end() : found[position].start()]
+        if gap.strip(" -_") and not (gap == ", " and last[0].lower() in ("thousand", "million")):
+            return position
+    return limit
+
+
+def joined(words: list[Word], vocabulary: frozenset[str]) -> list[Word]:
+    """Close up the compounds that `vocabulary` spells as one word: "snow storm" for "snowstorm"."""
+    result = words[:1]
+    for word in words[1:]:
+        last, key = result[-1], result[-1].key + word.key
+        is_compound = key in vocabulary and key.isalpha() and len(key) >= _SHORTEST_COMPOUND
+        if is_compound and word.start == last.end + 1 and vocabulary.isdisjoint((last.key, word.key)):
+            result[-1] = Word(key, last.start, word.end)
+        else:
+            result.append(word)
+    return result
 
 
 @lru_cache(maxsize=8192)
