@@ -78,6 +78,16 @@ def test_speex_is_intelligible_once_its_delay_is_removed(speech):
     assert pick(result, "delay_ms")["value"] == pytest.approx(14, abs=1)
 
 
+def test_a_long_delay_is_removed_and_a_clip_that_matches_at_no_delay_is_named(here, clips):
+    for number in (0, 1):
+        write_audio(here / f"made/{number}.wav", np.pad(noise(0.5, number), (12_000, 0)), subtype="FLOAT")
+    write_audio(here / "made/2.wav", noise(0.5, seed=9))
+    outcome = codec("files:made", "--data", clips, "--metrics", "si_snr")
+    delay = pick(outcome.result, "delay_ms")
+    assert (outcome.status, delay["value"], delay["n"]) == (0, 750, 2)
+    assert any("1 of 3 clips (2.wav), no delay" in note for note in outcome.result["notes"])
+
+
 def test_a_native_crash_of_a_metric_costs_one_item(here, clips, monkeypatch):
     write_audio(here / "hiss/1.wav", noise(1.5))
     killer = "import os\ndef pesq(rate, reference, *_, **__):\n"

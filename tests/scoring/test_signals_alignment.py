@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import signal
 
+from earmark.codecs.catalog import open_codec
 from earmark.scoring.signals import align
 from earmark.types import Audio
 from tests.support.media import noise, tone
@@ -95,3 +98,61 @@ def test_a_dropped_last_frame_is_cut_but_a_missing_half_becomes_silence():
     reference, output, _ = align(audio(sound), audio(sound[:16_000]))
     np.testing.assert_array_equal(reference.samples, sound)
     np.testing.assert_array_equal(output.samples, np.pad(sound[:16_000], (0, 16_000)))
+
+
+def syllables(seconds, seed):
+    """Noise whose loudness changes every 60 ms, in the same way for every seed."""
+    loudness = np.repeat(np.random.default_rng(0).uniform(0, 1, seconds * 17) ** 2, 960)
+    return loudness[: seconds * RATE_HZ] * noise(seconds, seed=seed)
+
+
+@pytest.mark.parametrize("delay", [4790, 4801, 5000, 16_000, 150_000, -8000])
+def test_a_long_delay_is_found_exactly(delay):
+    sound = noise(2)
+    assert align(audio(sound), audio(delayed(sound, delay)))[2] == delay / RATE_HZ
+
+
+def test_a_delay_longer_than_the_clip_is_found():
+    assert align(audio(noise(0.3)), audio(delayed(noise(0.3), 6400)))[2] == 0.4
+
+
+@pytest.mark.parametrize("delay_s", [0.33, 1.2])
+def test_a_vocoders_long_delay_is_found_though_it_pushed_the_end_out(delay_s):
+    output = delayed(syllables(4, seed=2), round(delay_s * RATE_HZ))[: 4 * RATE_HZ]
+    assert align(audio(syllables(4, seed=1)), audio(output))[2] == pytest.approx(delay_s, abs=0.002)
+
+
+def test_a_loops_long_delay_is_not_taken_for_a_short_one():
+    output = delayed(loop(), 9600)
+    assert align(audio(loop()), audio(output + 0.02 * noise(4.6)))[2] == 0.6
+
+
+@pytest.mark.parametrize("keeps_phase", [True, False])
+def test_a_repeat_that_was_coded_better_is_not_taken_for_a_delay(keeps_phase):
+    sound = np.tile(syllables(2, seed=1), 2)
+    output = np.tile(syllables(2, seed=1 if keeps_phase else 2), 2) + np.pad(noise(2, 3) / 8, (0, 32_000))
+    assert align(audio(sound), audio(output))[2] == pytest.approx(0, abs=0.002)
+
+
+@pytest.mark.parametrize("name", ["vibeace_1", "brahms_1"])
+@pytest.mark.parametrize("delay_s", [0, 0.33, 2.5])
+def test_real_music_through_opus_is_aligned(name, delay_s):
+    music, rate_hz = soundfile.read(shared_data(f"audio/music/audio/{name}.flac"), frames=192_000)
+    coded = open_codec("opus:6k").codec.reconstruct(audio(music, rate_hz)).audio.samples
+    output = audio(delayed(coded, round(delay_s * rate_hz)), rate_hz)
+    assert align(audio(music, rate_hz), output)[2] == pytest.approx(delay_s, abs=0.001)
+
+
+def test_bass_that_a_filter_holds_back_does_not_pass_for_the_delay():
+    bass = signal.sosfilt(signal.butter(4, (50, 110), "bandpass", fs=RATE_HZ, output="sos"), noise(3)) * 30
+    treble = noise(3, seed=1) / 2
+    output = delayed(delayed(bass, 48)[: len(bass)] + treble, 224)
+    assert align(audio(bass + treble), audio(output))[2] == 224 / RATE_HZ
+
+
+@pytest.mark.filterwarnings("error")
+@given(st.integers(0, 20_000), st.integers(0, 20_000), st.integers(-6000, 6000), st.booleans())
+def test_any_lengths_give_a_pair_of_one_length(length, output_length, delay, swelling):
+    sound = (noise(1.25) * (np.arange(20_000) / 20_000) ** (4 * swelling))[:length]
+    reference, output, _ = align(audio(sound), audio(delayed(sound, delay)[:output_length]))
+    assert len(reference.samples) == len(output.samples)

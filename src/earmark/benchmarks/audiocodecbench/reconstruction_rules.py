@@ -59,6 +59,8 @@ def has_transcript(item: Item) -> bool:
 
 def _measured(rule: str, metric: str, answer: Answer) -> Mark:
     value = answer.details.get(rule, {}).get(metric, "not measured")
+    if value is None:  # not a failure: the clip's other metrics stand, and the run's notes name it
+        return Mark("scored", weight=0, read="no delay makes the output match")
     return Mark.failed(f"{metric} is undefined: {value}") if isinstance(value, str) else Mark("scored", value)
 
 

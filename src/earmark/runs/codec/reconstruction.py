@@ -1,7 +1,7 @@
 """Reconstruction: code each clip once, then set the output against the original in several ways."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -17,10 +17,11 @@ from earmark.runs.codec.signal_process import SignalMeter
 from earmark.runs.jobs import Job
 from earmark.runs.products import MediaShelf
 from earmark.runs.workers import InThreads, Worker
-from earmark.scoring.signals import SIGNAL_METRICS
+from earmark.scoring.signals import LONGEST_DELAY_S, SIGNAL_METRICS
 from earmark.types import Accepts, Clip, Decoding, Item, Record, Reply, Request
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_MOST_NAMED = 3
 
 
 class _VoiceComparer(Worker):
@@ -74,6 +75,7 @@ def _code_and_compare(run: CodecRun, meter: SignalMeter | None) -> None:
         system = System(label="the signal metrics", spec="signal metrics", model=meter, accepts=meter.accepts)
         jobs = on_outputs(items, lambda item, output: job_for(item, stages.MEASURE, item.clips[0], output))
         run.runner.run_stage("Measuring", system, jobs, concurrency=_CORES)
+        run.save_layout(*_note_unaligned([run.runner.outcome(job) for job in jobs]))
     if (asr := yardsticks.asr) is not None:
         spoken = [item for item in items if item.references]
         jobs = [_transcription(asr, item, stages.HEARD_ORIGINAL, item.clips[0]) for item in spoken]
@@ -101,6 +103,17 @@ def _reconstruct(run: CodecRun, items: Sequence[Item]) -> dict[str, Record]:
         "Coding", worker.as_system(run.plan.codec.label), jobs, shelf=MediaShelf(), concurrency=_CORES
     )
     return {item.id: run.runner.outcome(job) for item, job in zip(items, jobs, strict=True)}
+
+
+def _note_unaligned(records: Sequence[Record]) -> Iterator[str]:
+    lost = [r.item for r in records if r.reply and r.reply.details["careful"]["delay_ms"] is None]
+    if lost:
+        named = ", ".join(lost[:_MOST_NAMED]) + ", ..." * (len(lost) > _MOST_NAMED)
+        yield (
+            f"Warning: for {len(lost):,} of {len(records):,} clips ({named}), "
+            f"no delay up to {LONGEST_DELAY_S} s makes the output match. "
+            "They are scored unshifted, and left out of delay_ms."
+        )
 
 
 def _transcription(asr: System, item: Item, stage: str, clip: Clip) -> Job:

@@ -19,7 +19,7 @@ import orjson
 
 from earmark.errors import ItemError
 from earmark.runs.workers import Worker
-from earmark.scoring.signals import SIGNAL_METRICS, measure
+from earmark.scoring.signals import LONGEST_DELAY_S, SIGNAL_METRICS, measure
 from earmark.types import Accepts, Audio, Reply, Request
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -34,7 +34,11 @@ class SignalMeter:
     one_core = True
 
     def __init__(self, metrics: Sequence[str], *, music: bool) -> None:
-        self.identity = {"signal_metrics": sorted(metrics), "music": music}
+        self.identity = {
+            "signal_metrics": sorted(metrics),
+            "music": music,
+            "longest_delay_s": LONGEST_DELAY_S,
+        }
         self._libraries = [module for name in metrics for module in SIGNAL_METRICS[name].modules]
         self._idle: queue.SimpleQueue[subprocess.Popen[bytes]] = queue.SimpleQueue()
         self._started: list[subprocess.Popen[bytes]] = []

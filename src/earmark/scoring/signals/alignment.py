@@ -17,7 +17,7 @@ def align(reference: Audio, output: Audio) -> tuple[Audio, Audio, float]:
     What the output lacks, beyond its delay and a last frame, is filled with silence and so counts against it.
     """
     output = resample(output, reference.rate_hz)
-    delay = measure_delay(reference, output) if is_finite(reference) and is_finite(output) else 0
+    delay = (measure_delay(reference, output) or 0) if is_finite(reference) and is_finite(output) else 0
     return *without_delay(reference, output, delay), delay / reference.rate_hz
 
 

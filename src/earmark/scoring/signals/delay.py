@@ -1,44 +1,130 @@
 """How far a codec's output lags its input."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from earmark.media.resampling import resample
-from earmark.scoring.signals.samples import Floats, frames, magnitudes
+from earmark.scoring.signals.correlation import best_lag, correlations
+from earmark.scoring.signals.envelopes import WINDOW_S, envelopes
+from earmark.scoring.signals.samples import Floats
 from earmark.types import Audio
 
-LONGEST_DELAY_S = 0.3
+LONGEST_DELAY_S = 10
 
+_USUAL_DELAY_S = 0.3
 _EXCERPT_S = 20
+_TREBLE_EXCERPT_S = 1
+_BASS_LAG_S = 0.004  # less than the period of most voices, whose next peak would fit too
 # Below these correlations, a peak may be chance.
 _WAVEFORM_KEPT = 0.7
 _ENVELOPE_KEPT = 0.4
-_ENVELOPE_RATE_HZ = 8000
-_ENVELOPE_WINDOW = 128
-_ENVELOPE_HOP = 8
-_BAND_STARTS = (1, 4, 7, 10, 14, 19, 25, 33, 44)
+_TREBLE_KEPT = 0.4
+_DISTANT_ENVELOPE_KEPT = 0.6
+# No other lag could improve much on this correlation, so none is sought.
+_WAVEFORM_SURE = 0.99
+# A repeat in music fits about as well as the true lag, so a distant lag must do clearly better.
+_MISFIT_LEFT = 0.7
+_FINE_HZ, _COARSE_HZ = 1000, 125
 
 
-def measure_delay(reference: Audio, output: Audio) -> int:
-    """In samples, of two signals at one rate. It is negative if the output is early, 0 if nothing matches."""
-    reference, output = _around_the_peak(reference, output)
-    if min(reference.duration_s, output.duration_s) * _ENVELOPE_RATE_HZ < _ENVELOPE_WINDOW:
-        return 0
-    lag, correlation = _best_lag(_waveform(reference), _waveform(output), reference.rate_hz, either_sign=True)
-    if correlation >= _WAVEFORM_KEPT:
-        return lag
+class _Match(NamedTuple):
+    lag: int
+    waveform: float
+    """The best correlation of the waveforms."""
+    envelope: float | None = None
+    """That of the envelopes, where the waveforms do not settle it."""
+
+    @property
+    def holds(self) -> bool:
+        return self.envelope is None or self.envelope >= _ENVELOPE_KEPT
+
+    def far_better_than(self, other: "_Match") -> bool:
+        if 1 - self.waveform < _MISFIT_LEFT * (1 - other.waveform):
+            return self.holds
+        if self.envelope is None or other.envelope is None or self.envelope < _DISTANT_ENVELOPE_KEPT:
+            return False
+        return 1 - self.envelope < _MISFIT_LEFT * (1 - other.envelope)
+
+
+def measure_delay(reference: Audio, output: Audio) -> int | None:
+    """In samples, of two signals at one rate: negative if the output is early, None if nothing matches."""
+    reference, output = _around_the_peak(reference, output, _EXCERPT_S)
+    if _too_short(reference, output):
+        return None
+    match = _match_around(0, reference, output)
+    if match.waveform < _WAVEFORM_SURE and (guess := _distant_guess(reference, output)):
+        distant = _match_around(guess, reference, output)
+        match = distant if distant.far_better_than(match) else match
+    return match.lag if match.holds else None
+
+
+def _match_around(centre: int, reference: Audio, output: Audio) -> _Match:
+    """The best lag within the usual delay of `centre`."""
+    rate_hz = reference.rate_hz
+    reference, output = _shifted(centre, reference, output)
+    reach_s = _usual_reach_s(reference, output)
+    lags = _lags(reach_s, reach_s, rate_hz)
+    lag, waveform = best_lag(lags, np.abs(correlations(_waveform(reference), _waveform(output), lags)))
+    if waveform >= _WAVEFORM_KEPT:
+        return _Match(centre + _by_the_treble(lag, reference, output), waveform)
     # A vocoder makes up its own phase, so only the rise and fall of each band tells the time.
-    frame_rate_hz = _ENVELOPE_RATE_HZ // _ENVELOPE_HOP
-    coarse_lag, correlation = _best_lag(_envelopes(reference), _envelopes(output), frame_rate_hz)
-    if correlation < _ENVELOPE_KEPT:
-        return 0
-    coarse = round(coarse_lag * reference.rate_hz / frame_rate_hz)
+    lags = _lags(reach_s, reach_s, _FINE_HZ)
+    fit = correlations(envelopes(reference, _FINE_HZ), envelopes(output, _FINE_HZ), lags)
+    frame, envelope = best_lag(lags, fit)
+    rough = round(frame * rate_hz / _FINE_HZ)
     # Where the two agree to within a frame, the waveform is the more exact.
-    return lag if abs(lag - coarse) <= reference.rate_hz / frame_rate_hz else coarse
+    lag = lag if abs(lag - rough) <= rate_hz / _FINE_HZ else rough
+    return _Match(centre + _by_the_treble(lag, reference, output), waveform, envelope)
 
 
-def _around_the_peak(reference: Audio, output: Audio) -> tuple[Audio, Audio]:
+def _by_the_treble(lag: int, reference: Audio, output: Audio) -> int:
+    """A codec's high-pass filter holds the bass back, and in music the bass decides the waveforms' lag."""
+    reference, output = _around_the_peak(*_shifted(lag, reference, output), _TREBLE_EXCERPT_S)
+    if _too_short(reference, output):
+        return lag
+    lags = _lags(min(_BASS_LAG_S, _usual_reach_s(reference, output)), 0, reference.rate_hz)
+    fit = correlations(np.diff(_waveform(reference)), np.diff(_waveform(output)), lags)
+    earlier, treble = best_lag(lags, fit)
+    return lag + earlier if treble >= max(_TREBLE_KEPT, 1.5 * abs(fit[-1])) else lag
+
+
+def _shifted(lag: int, reference: Audio, output: Audio) -> tuple[Audio, Audio]:
+    rate_hz = reference.rate_hz
+    return Audio(reference.samples[max(0, -lag) :], rate_hz), Audio(output.samples[max(0, lag) :], rate_hz)
+
+
+def _distant_guess(reference: Audio, output: Audio) -> int | None:
+    """A rough look at every lag that leaves half of the shorter signal. None if the best is a usual one."""
+    shorter_s = min(reference.duration_s, output.duration_s)
+    early_s, late_s = (
+        min(LONGEST_DELAY_S, audio.duration_s - shorter_s / 2) for audio in (reference, output)
+    )
+    lags = _lags(early_s, late_s, _COARSE_HZ)
+    fit = correlations(envelopes(reference, _COARSE_HZ), envelopes(output, _COARSE_HZ), lags)
+    lags_s = lags / _COARSE_HZ
+    shared_s = np.minimum(reference.duration_s, output.duration_s - lags_s) - np.maximum(0, -lags_s)
+    # Or else one repeated bar could beat the lag that explains the whole clip.
+    frame, _ = best_lag(lags, fit * (shared_s / shorter_s) ** 0.25)
+    if (abs(frame) + 1) / _COARSE_HZ < _usual_reach_s(reference, output):
+        return None
+    return round(frame * reference.rate_hz / _COARSE_HZ)
+
+
+def _too_short(reference: Audio, output: Audio) -> bool:
+    return min(reference.duration_s, output.duration_s) < WINDOW_S
+
+
+def _usual_reach_s(reference: Audio, output: Audio) -> float:
+    return min(_USUAL_DELAY_S, reference.duration_s / 2, output.duration_s / 2)
+
+
+def _lags(early_s: float, late_s: float, rate_hz: float) -> np.ndarray:
+    return np.arange(-int(early_s * rate_hz), int(late_s * rate_hz) + 1)
+
+
+def _around_the_peak(reference: Audio, output: Audio, seconds: int) -> tuple[Audio, Audio]:
     """An excerpt that is sure to hold sound, so that the cost does not grow with the recording."""
-    size = _EXCERPT_S * reference.rate_hz
+    size = seconds * reference.rate_hz
     peak = int(np.abs(reference.samples).argmax()) if len(reference.samples) else 0
     start = max(0, min(peak - size // 2, len(reference.samples) - size))
     span = slice(start, start + size)
@@ -47,50 +133,3 @@ def _around_the_peak(reference: Audio, output: Audio) -> tuple[Audio, Audio]:
 
 def _waveform(audio: Audio) -> Floats:
     return audio.samples.astype(np.float64)[None]
-
-
-def _envelopes(audio: Audio) -> Floats:
-    """Of shape (bands, frames)."""
-    samples = resample(audio, _ENVELOPE_RATE_HZ).samples
-    power = magnitudes(frames(samples, _ENVELOPE_WINDOW, _ENVELOPE_HOP)) ** 2
-    # The fourth root keeps one loud syllable from deciding alone.
-    return np.asarray(np.add.reduceat(power, _BAND_STARTS, axis=1).T ** 0.25)
-
-
-def _best_lag(
-    reference: Floats, output: Floats, rate_hz: int, *, either_sign: bool = False
-) -> tuple[int, float]:
-    """The lag, and its correlation. In periodic sound many lags fit, so the least of the best is taken."""
-    reach = min(round(LONGEST_DELAY_S * rate_hz), min(reference.shape[1], output.shape[1]) // 2)
-    lags = np.arange(-reach, reach + 1)
-    fit = _correlations(reference, output, lags)
-    if either_sign:
-        fit = np.abs(fit)
-    edged = np.pad(fit, 1, constant_values=-np.inf)
-    is_peak = (fit >= edged[:-2]) & (fit >= edged[2:])
-    as_good_as_the_best = 1 - fit <= 1.1 * max(0, 1 - fit.max()) + 1e-4
-    best = min(np.flatnonzero(is_peak & as_good_as_the_best), key=lambda index: abs(lags[index]))
-    return int(lags[best]), float(fit[best])
-
-
-def _correlations(reference: Floats, output: Floats, lags: np.ndarray) -> Floats:
-    """For each lag, the normalised correlation of the parts that then overlap, over all rows."""
-    reference, output = (rows - rows.mean(axis=1, keepdims=True) for rows in (reference, output))
-    size = _quick_fft_size(int(max(reference.shape[1], output.shape[1]) + lags[-1]) + 1)
-    spectrum = (np.fft.rfft(reference, size).conj() * np.fft.rfft(output, size)).sum(axis=0)
-    products = np.fft.irfft(spectrum, size)[lags]
-    starts, stops = np.maximum(0, -lags), np.minimum(reference.shape[1], output.shape[1] - lags)
-    scale = np.sqrt(_energies(reference, starts, stops) * _energies(output, starts + lags, stops + lags))
-    # An overlap that holds next to none of the sound would match by chance.
-    return np.asarray(np.divide(products, scale, out=np.zeros(len(lags)), where=scale > 0.25 * scale.max()))
-
-
-def _quick_fft_size(at_least: int) -> int:
-    """A small multiple of a power of two, since the next whole power can be twice the work."""
-    unit = 1 << max(0, at_least.bit_length() - 4)
-    return next(size for times in (8, 9, 10, 12, 15, 16) if (size := times * unit) >= at_least)
-
-
-def _energies(rows: Floats, starts: np.ndarray, stops: np.ndarray) -> Floats:
-    running = np.concatenate([[0], np.square(rows).sum(axis=0).cumsum()])
-    return np.asarray(running[stops] - running[starts])

@@ -86,8 +86,11 @@ SIGNAL_METRICS: Mapping[str, SignalMetric] = {
 
 def measure(
     reference: Audio, output: Audio, metrics: Sequence[str], *, music: bool
-) -> dict[str, dict[str, float | str]]:
-    """By rule, each metric's value or why it has none on this clip. `careful` also has `delay_ms`."""
+) -> dict[str, dict[str, float | str | None]]:
+    """By rule, each metric's value or why it has none on this clip.
+
+    `careful` also has `delay_ms`, which is None if no delay makes the two match. Nothing is then shifted.
+    """
     for name, audio in (("reference", reference), ("output", output)):
         if not is_finite(audio):
             reason = f"the {name} has non-finite samples"
@@ -98,12 +101,13 @@ def measure(
     overlapping = overlap(reference, output)
     output = resample(output, reference.rate_hz)
     delay = measure_delay(reference, output)
-    delay_ms = 1000 * delay / reference.rate_hz
-    careful, official = {}, {}
+    delay_ms = None if delay is None else 1000 * delay / reference.rate_hz
+    careful: dict[str, float | str | None] = {}
+    official: dict[str, float | str | None] = {}
     for name in metrics:
         metric = SIGNAL_METRICS[name]
         rate_hz = metric.rate_for(music=music)
-        heard_delay = delay if abs(delay_ms) > metric.deaf_to_ms else 0
+        heard_delay = delay if delay and delay_ms and abs(delay_ms) > metric.deaf_to_ms else 0
         aligned = _at_rate(without_delay(reference, output, heard_delay), rate_hz)
         unaligned = overlapping if metric.takes_any_rate else _at_rate(overlapping, rate_hz)
         careful[name] = _value(metric, *aligned)
