@@ -5,6 +5,8 @@ import shutil
 from collections import Counter
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -161,6 +163,37 @@ def test_each_clip_is_encoded_once_and_only_a_rerun_needs_the_cache(here, monkey
     for more in ((), ("--fresh",)):
         rebuilt, made = run_counting(*more)
         assert (rebuilt["scores"], made) == (first["scores"], {"tokenize": 2 * 20})
+
+
+def cached_features():
+    return [np.load(path) for path in Path(os.environ["EARMARK_CACHE"], "features").rglob("*.npy")]
+
+
+def test_the_linear_head_keeps_only_summaries_of_a_large_task_and_predicts_the_same(here, monkeypatch):
+    arguments = (spec("Bands"), "--data", write_task(here, level), "--axes", "probes")
+    from_frames = codec(*arguments).result
+    assert {array.shape for array in cached_features()} == {(10, 4)}
+    monkeypatch.setattr("earmark.runs.codec.feature_shelf._SPARE_FRAMES_BYTES", 3 * 10 * 4 * 4)
+    assert codec(*arguments, "--fresh").result["scores"] == from_frames["scores"]
+    assert Counter(array.shape for array in cached_features()) == {(10, 4): 3, (8,): 37}
+    assert codec(*arguments, "--probe-head", "paper", "--probe-epochs", 1).status == 0
+    assert {array.shape for array in cached_features()} == {(10, 4)}
+
+
+def test_features_that_the_disk_cannot_hold_stop_the_run_early(here, monkeypatch):
+    def disk_with(free_bytes):
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free_bytes))
+
+    # The probe reads 10 frames of 3 × 16 one-hot floats: 1,920 bytes a clip, or 384 as a summary.
+    arguments = (spec("Steps"), "--data", write_task(here, pitch), "--axes", "probes")
+    paper = ("--probe-head", "paper", "--probe-epochs", 1)
+    disk_with(25 * 1920 - 1)
+    outcome = codec(*arguments, *paper)
+    assert (outcome.status, len(cached_features())) == (1, 15)
+    assert re.search(r"The 25 clips still to be encoded need about .* EARMARK_CACHE", outcome.stderr, re.S)
+    assert codec(*arguments, "--fresh").status == 0
+    disk_with(25 * 1920)
+    assert codec(*arguments, *paper).status == 0
 
 
 @pytest.mark.parametrize("name", ["task/0.wav", "copy.wav"])

@@ -100,3 +100,14 @@ def checked_embeddings(frames: Array, width: int) -> Array:
         raise InputError("a clip's embeddings hold NaN or infinity")
     # A clip shorter than one hop has no frames, and still needs a prediction.
     return frames.astype(np.float32) if len(frames) else np.zeros((1, width), np.float32)
+
+
+def summarise(frames: Array) -> Array:
+    """Each column's mean over time, and then its deviation: all that the linear head reads of a clip."""
+    frames = checked_embeddings(frames, frames.shape[-1])
+    moments = frames.mean(axis=0, dtype=float), frames.std(axis=0, dtype=float)
+    return np.concatenate(moments).astype(np.float32)
+
+
+def is_summary(features: Array) -> bool:
+    return features.ndim == 1

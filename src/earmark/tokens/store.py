@@ -10,7 +10,7 @@ from earmark.atomic import writing_cache_entry
 from earmark.cache import cache_folder
 from earmark.digest import digest
 from earmark.errors import StoppedError
-from earmark.tokens.arrays import Array, Lazy
+from earmark.tokens.arrays import Array, Lazy, is_summary
 
 # NumPy parses a file's header as Python, which accounts for the last two.
 _UNREADABLE = (OSError, ValueError, SyntaxError, TokenError)
@@ -20,19 +20,21 @@ class ArrayStore:
     """One codec's arrays. Any string will do as its id or as a key."""
 
     def __init__(self, codec_id: str) -> None:
-        self.folder = cache_folder("features") / digest(codec_id)
+        self.root = cache_folder("features")
+        self.folder = self.root / digest(codec_id)
 
     def put(self, key: str, array: Array) -> None:
         with writing_cache_entry(self._path(key)) as file:
             np.save(file, array, allow_pickle=False)
 
-    def has(self, key: str) -> bool:
-        """False for a damaged file too. Mapping it checks the header and the size without reading it all."""
+    def has(self, key: str, *, frames: bool = False) -> bool:
+        """False for a damaged file too and, where `frames` are asked for, for a mere summary of them."""
         try:
-            np.lib.format.open_memmap(self._path(key), mode="r")
+            # Mapping it checks the header and the size without reading it all.
+            array = np.lib.format.open_memmap(self._path(key), mode="r")
         except _UNREADABLE:
             return False
-        return True
+        return not (frames and is_summary(array))
 
     def get(self, key: str) -> Array:
         path = self._path(key)

@@ -7,6 +7,7 @@ from earmark.digest import digest
 from earmark.errors import StoppedError
 from earmark.runs.codec.coding import CodecWorker
 from earmark.runs.codec.context import CodecRun, job_for
+from earmark.runs.codec.feature_shelf import FeatureShelf
 from earmark.runs.codec.splits import TEST, TRAIN, VALIDATION, check_disjoint, in_split
 from earmark.runs.jobs import Job
 from earmark.tokens.store import ArrayStore
@@ -34,10 +35,11 @@ class Features:
         return [job.failure(error) if (error := self.records[job.key[0]].error) else job for job in jobs]
 
 
-def encode_all(run: CodecRun, worker: CodecWorker, stage: str) -> Features:
+def encode_all(run: CodecRun, worker: CodecWorker, stage: str, *, needs_frames: bool = True) -> Features:
     items, system = run.plan.items, worker.as_system(run.plan.codec.label)
     store, jobs = ArrayStore(system.fingerprint), [job_for(item, stage, item.clips[0]) for item in items]
-    run.runner.run_stage(f"Encoding {worker.gives}", system, jobs, shelf=store)
+    shelf = FeatureShelf(store, len({item.clips[0] for item in items}), needs_frames=needs_frames)
+    run.runner.run_stage(f"Encoding {worker.gives}", system, jobs, shelf=shelf)
     records = {item.id: run.runner.outcome(job) for item, job in zip(items, jobs, strict=True)}
     encoded = [item for item in items if records[item.id].reply]
     # The hash is of the bytes and the span, so a copy under another name is caught too.

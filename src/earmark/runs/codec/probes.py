@@ -62,8 +62,10 @@ class _ProbeTester(Worker):
 def run_probes(run: CodecRun) -> None:
     task, options = run.plan.corpus.probe, run.plan.options
     assert task is not None  # a corpus with no task does not serve this axis
-    embeddings = encode_all(run, Embedder(run.codec, run.fitting), EMBEDDINGS)
     heads: list[Head] = ["paper" if head == "paper" else "linear" for head in options.heads]
+    # Where to cut a clip to one window is known only once every clip's frames have been counted.
+    needs_frames = "paper" in heads or task.kind == "ctc" or task.windowing == "fit"
+    embeddings = encode_all(run, Embedder(run.codec, run.fitting), EMBEDDINGS, needs_frames=needs_frames)
     for head in heads:
         reads_ids = head == "paper" and task.kind == "ctc" and run.codec.traits.tokens
         features = encode_all(run, Tokenizer(run.codec, run.fitting), TOKENS) if reads_ids else embeddings

@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from earmark.tokens.arrays import Array, checked_embeddings
+from earmark.tokens.arrays import Array, checked_embeddings, is_summary, summarise
 from earmark.tokens.probing.targets import Targets, standard_units, targets_for
 from earmark.tokens.probing.task import Examples, Prediction, ProbeSetup
 from earmark.tokens.schedule import Progress
@@ -49,7 +48,7 @@ def train_linear(setup: ProbeSetup, train: Examples, validation: Examples, progr
     for split in (train, validation):
         for clip in split.features:
             progress(len(pooled), total)
-            pooled.append(_pool(clip, setup, len(pooled[0]) // 2 if pooled else clip.shape[-1]))
+            pooled.append(_pool(clip, setup, len(pooled[0]) // 2 if pooled else None))
     table = torch.stack(pooled).to(device())
     del pooled
     mean, scale = standard_units(table[: len(gold)])
@@ -74,10 +73,12 @@ def train_linear(setup: ProbeSetup, train: Examples, validation: Examples, progr
     return LinearProbe(setup, targets, mean, scale, weight, bias, details)
 
 
-def _pool(clip: Array, setup: ProbeSetup, width: int) -> Tensor:
-    frames = checked_embeddings(clip[: setup.window_frames] if setup.windowing == "fit" else clip, width)
-    pooled = np.concatenate([frames.mean(axis=0, dtype=float), frames.std(axis=0, dtype=float)])
-    return torch.from_numpy(pooled).float()
+def _pool(clip: Array, setup: ProbeSetup, width: int | None) -> Tensor:
+    """`width` is that of the first clip, once it is known."""
+    if is_summary(clip):
+        return torch.tensor(checked_embeddings(clip[None], 2 * width if width else len(clip))[0])
+    frames = clip[: setup.window_frames] if setup.windowing == "fit" else clip
+    return torch.from_numpy(summarise(checked_embeddings(frames, width or clip.shape[-1])))
 
 
 def _solve(

@@ -64,7 +64,7 @@ class ProbeSetup:
 class Examples(NamedTuple):
     features: Sequence[Array]
     """For each clip, floats of shape (frames, width). The paper's CTC head also takes token ids, of shape
-    (frames, codebooks)."""
+    (frames, codebooks); the linear head, but for CTC, also takes a summary of the frames."""
     targets: Sequence[Any]
     """For each clip, by kind: a class name, a list of tags, a list of floats, or text."""
 
