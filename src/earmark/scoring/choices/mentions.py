@@ -13,6 +13,7 @@ from earmark.scoring.choices.paraphrase import stems
 from earmark.scoring.choices.words import joined, split
 
 _CONTEXT_CHARS = 40
+_SENTENCE_END = re.compile(r"(?<!\))[*\"]*+(?:[.!]|\Z)")
 _ARTICLE = re.compile(r"\b(?:an?|the)[ _][*\"']{0,3}\Z", re.IGNORECASE)
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n|。")
 _BEFORE_NON_ANSWER = re.compile(
@@ -33,7 +34,7 @@ _CHANGES_NOTE = re.compile(r"[ :-]?(?:minor|min|dim|aug|sus)|/[A-G]", re.IGNOREC
 _LABEL_TO_TEXT = re.compile(
     r"[ *_\"'`)\]}>]*+(?:[.:,、=(-]|—|, which is|, i\.e\.,?|, that is,?)?[ *_\"'`(\[<$€£¥]*+", re.IGNORECASE
 )
-_TEXT_TO_LABEL = re.compile(r"[ *_\"'`.%]*+(?:[(\[]|, which is|[,—-](?= ?option))?[ *]*+", re.IGNORECASE)
+_TEXT_TO_LABEL = re.compile(r"[ *_\"'`.%]*+(?:[(\[]|, which is|(?P<pause>[,—-]))?[ *]*+", re.IGNORECASE)
 _CAPTION = re.compile(r"[*_]*+[.):]?[*_]*+ +([^\n.!?,;:(§]{1,80}+)(?:[.!]?\s*+\Z|\n)")
 _LONGEST_CAPTION_WORDS = 3
 
@@ -174,7 +175,9 @@ def _opens_remark(mention: Mention, text: str) -> bool:
 def _text_before(label: Label, text: str, ends: dict[int, Mention]) -> Mention | None:
     if label.is_dressed:
         for end in range(label.start, max(0, label.start - 14), -1):
-            if end in ends and _TEXT_TO_LABEL.fullmatch(text, end, label.start):
+            gap = _TEXT_TO_LABEL.fullmatch(text, end, label.start) if end in ends else None
+            # After a pause, the label may open a remark or the next entry of a list.
+            if gap and (not gap["pause"] or _SENTENCE_END.match(text, label.end)):
                 return ends[end]
     return None
 
