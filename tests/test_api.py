@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import earmark
+from tests.support.media import tone
 from tests.support.tables import pitch_table
 
 FIRST = "baseline:first"
@@ -67,3 +68,11 @@ def test_a_score_that_is_not_there_says_which_part_of_the_request_failed(here):
     run = earmark.run(pitch_table(here, 2), FIRST)
     with pytest.raises(earmark.InputError, match="For variant it has: 'original'"):
         run.score("accuracy", variant="silence")
+
+
+def test_rows_that_differ_only_in_their_audio_are_different_runs(here):
+    def rows(hz):
+        return [{"id": "a", "audio": (tone(hz, 0.05), 16000), "text": "hello"}]
+
+    low, high, low_again = (earmark.run(rows(hz), FIRST).folder for hz in (200, 400, 200))
+    assert low == low_again != high

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _Runs = Iterable[Run | Skipped | PathLike] | Run | PathLike
 
-_AUDIT_OPTIONS = {option.name for option in fields(Options)}
+_AUDIT_OPTIONS = {option.name for option in fields(Options) if option.init}
 _RUN_OPTIONS = _AUDIT_OPTIONS - {"controls", "asr"}
 _FILE_OPTIONS = _RUN_OPTIONS - {"prompt", "media", "third_party_downloads", "through", "degrade"}
 _RAY_OPTIONS = {"ray", "ray_workers", "ray_cpus", "ray_gpus"}
@@ -138,7 +138,7 @@ def run_codecs(codecs: Sequence[object], data: Sequence[PathLike], **options: An
 
     if not (_is_several(codecs) and _is_several(data)):
         raise InputError("run_codecs takes a list of codecs and a list of sources.")
-    own = {option.name for option in fields(CodecOptions)} - _AUDIT_OPTIONS
+    own = {option.name for option in fields(CodecOptions) if option.init} - _AUDIT_OPTIONS
     settings = CodecOptions(**_stated(options, own | _CODEC_OPTIONS, "a codec's run"))
     plans, skipped = plan_codecs(codecs, data, settings)
     return _in_turn(skipped, plans, execute_codec, shown=settings.progress)

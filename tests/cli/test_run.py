@@ -58,3 +58,9 @@ def test_bad_arguments_give_status_2_and_leave_nothing_behind(here, arguments, m
 def test_list_names_the_benchmarks_and_the_kinds_of_model():
     assert "starter" in earmark_cli("list", "--json").result["benchmarks"]
     assert "python:FILE.py:NAME" in earmark_cli("list").stdout
+
+
+def test_a_gap_with_only_one_group_is_explained(here):
+    table = pitch_table(here, 2, room=lambda i: "hall")
+    outcome = earmark_cli("run", table, "--model", "baseline:first", "--gap", "room")
+    assert (outcome.status, "no gap by room" in outcome.stdout) == (0, True)

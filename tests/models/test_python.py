@@ -1,5 +1,8 @@
+import os
+
 import pytest
 
+import earmark
 from tests.support.cli import earmark_cli, earmark_process, pick
 from tests.support.tables import pitch_table, python_model
 
@@ -96,3 +99,44 @@ def test_two_models_each_get_their_own_neighbour_of_the_same_name(here, source):
         models += ["--model", python_model(here / letter, source, "f")]
     results = earmark_cli("run", pitch_table(here, 1), *models, "--json").results
     assert [pick(result)["value"] for result in results] == [1, 0]
+
+
+def test_an_async_model_is_unloaded_too(here):
+    steps = []
+
+    class Waiting:
+        def load(self):
+            steps.append("load")
+
+        async def __call__(self, request):
+            return "A"
+
+        def unload(self):
+            steps.append("unload")
+
+    earmark.run(pitch_table(here, 2), Waiting())
+    assert steps == ["load", "unload"]
+
+
+def test_a_load_that_would_never_be_awaited_is_refused(here):
+    class Waiting:
+        async def load(self): ...
+
+        async def __call__(self, request): ...
+
+    with pytest.raises(earmark.InputError, match="load must be a plain function"):
+        earmark.run("starter", Waiting())
+
+
+def test_a_model_that_changes_the_working_directory_does_not_move_the_runs(here):
+    class Vendored:
+        def load(self):
+            os.chdir(here / "repo")
+
+        def __call__(self, request):
+            return "A"
+
+    (here / "repo").mkdir()
+    runs = list(earmark.run_all([pitch_table(here, 2)], [Vendored(), "baseline:first"]))
+    assert [earmark.load_run(run.folder).counts.scored for run in runs] == [2, 2]
+    assert (len(list(here.glob("runs/pitches/*"))), list((here / "repo").iterdir())) == (2, [])

@@ -171,3 +171,25 @@ def test_a_swap_takes_another_recording_not_another_span_of_the_same_one(here):
     ]
     run = earmark.audit(rows, python_model(here, LISTENER, "listen"), controls="swapped")
     assert (run.score().value, run.score(variant="swapped").value) == (1, 0)
+
+
+def test_a_control_on_which_every_item_fails_is_no_evidence(here):
+    def hears(request):
+        if not request.audio[0].samples.any():
+            raise ValueError("the level cannot be normalised")
+        return listen(request)
+
+    scope = {}
+    exec(LISTENER, scope)
+    listen, table = scope["listen"], pitch_table(here, 24)
+    alone = earmark.audit(table, hears, controls="silence", allow_failed=24).to_json()["audit"]
+    assert (alone["listens"], len(alone["findings"])) == (None, 1)
+    assert "silence shows nothing" in alone["findings"][0]
+    both = earmark.audit(table, hears, controls="silence,swapped", allow_failed=24).to_json()["audit"]
+    assert (both["listens"], "against swapped" in both["findings"][1]) == (True, True)
+
+
+@pytest.mark.parametrize("extra", [("--model", "baseline:random"), ("--through", "opus:6k,name=rotated")])
+def test_a_second_model_or_a_codec_that_would_pass_for_a_control_is_refused(here, extra):
+    outcome = earmark_cli("audit", "starter", "--model", "baseline:first", "--controls", "silence", *extra)
+    assert (outcome.status, list(here.iterdir())) == (2, [])

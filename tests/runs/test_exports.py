@@ -6,6 +6,7 @@ import earmark
 from tests.support.air_bench import write_air_bench
 from tests.support.av_speakerbench import write_snapshot
 from tests.support.cli import earmark_cli
+from tests.support.media import tone
 from tests.support.tables import clip_number, pitch_table, read_rows
 
 REPLIES = ["A", '=HYPERLINK("x")', "答案是C\n“sure”", "half a pair \ud83d"]
@@ -67,3 +68,20 @@ def test_failed_and_refused_items_stay_so_when_an_export_is_scored(here, benchma
     again = earmark.score(benchmark, run.export(format, "exported.txt"), data=data)
     assert (again.counts.failed, again.counts.refused) == (1, 1)
     assert again.score() == run.score()
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl"])
+def test_ids_and_replies_that_look_like_formulas_come_back_as_they_were(here, format):
+    replies = {"-0aB3": "-5 degrees", "@home": "=", "plain": "'tis"}
+    rows = [
+        {"id": name, "audio": (tone(300, 0.05), 16000), "question": "How cold?", "answer": "-5 degrees"}
+        for name in replies
+    ]
+    saved = earmark.run(rows, lambda request: replies[request.item_id]).export(format, f"saved.{format}")
+    assert {row["id"]: row["reply"] for row in earmark.score(rows, saved).rows()} == replies
+
+
+def test_two_runs_given_to_score_are_not_taken_for_a_table_and_its_replies(here):
+    _, run = stored_run(here)
+    outcome = earmark_cli("score", run.folder, run.folder)
+    assert (outcome.status, "scored alone" in outcome.stderr) == (2, True)

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import earmark
@@ -128,3 +130,9 @@ def test_items_that_put_the_same_question_to_a_judge_keep_their_own_verdicts(her
     run = earmark.run([row | {"question": "What is it?"} for row in ROWS], lambda request: "a hum")
     means = [earmark.score(run, judge=judge).score("judge_score").value for _ in range(2)]
     assert means == pytest.approx([8 / 3] * 2)
+
+
+def test_a_judge_that_marked_fewer_items_shows_its_own_count(here):
+    with OpenAIServer(lambda call: "Rating: 4" if clip_number(call.text) else "Sorry.") as server:
+        shown = earmark_cli("score", open_run().folder, "--judge", f"openai:j@{server.url}").stdout
+    assert re.search(r"^all +3 +0\.0% +\[.*?\] +2 +4\.00", shown, re.M), shown

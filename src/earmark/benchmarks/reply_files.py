@@ -12,6 +12,8 @@ from earmark.types import ORIGINAL
 _REPLY_LIKE = re.compile(
     r"reply|response|predict|output|generat|completion(?!_tokens)|hypothes|(?<![a-z])(pred|hyp)s?$", re.I
 )
+# What a CSV export puts before a text that a spreadsheet would run.
+_GUARD = re.compile(r"\A'(?=\s*[=+\-@]|[\t\r])")
 
 
 def choose_reply_key(table: Table, chosen: str | None, usual: Sequence[str]) -> tuple[str, str]:
@@ -51,18 +53,23 @@ def read_replies_by_id(path: Path, reply_key: str | None, dataset: Dataset) -> S
     key, note = choose_reply_key(table, reply_key, ("reply", "response", "prediction"))
     ids, replies = {item.id for item in dataset.items}, dict[str, str | None]()
     states: dict[str, str] = {}
+    exported = table.find("finish") is not None  # by `earmark export`
+    guarded = exported and table.find("marks") is None  # as CSV, where `marks` is spread over columns
     for row in table.rows:
-        if table.find("finish") and row.text("variant") not in ("", ORIGINAL):
+        if exported and row.text("variant") not in ("", ORIGINAL):
             continue  # an audit's export also has rows for its controls
-        item_id = cell_text(row.cells.get(id_key))
+        item_id, reply = cell_text(row.cells.get(id_key)), reply_in(row, key)
+        if guarded:
+            item_id = item_id if item_id in ids else _GUARD.sub("", item_id)
+            reply = reply and _GUARD.sub("", reply)
         if item_id not in ids:
             raise InputError(
                 f'{row.place}: no item has the id "{item_id}". Ids look like "{dataset.items[0].id}".'
             )
         if item_id in replies:
             raise InputError(f'{row.place}: a second reply for "{item_id}". Keep one.')
-        replies[item_id] = reply_in(row, key)
-        states[item_id] = row.text("state") if table.find("finish") else ""  # as `earmark export` writes
+        replies[item_id] = reply
+        states[item_id] = row.text("state") if exported else ""
     return SavedReplies(
         Dataset(dataset.items, dataset.revision, [*dataset.notes, note]), replies, key, states=states
     )

@@ -5,13 +5,14 @@ import typer
 import earmark
 from earmark.cli import common
 from earmark.cli.output import keeping_stdout_clean, print_results, reporting_errors
+from earmark.errors import InputError
 
 
 def audit(
     benchmark: Annotated[
         str, typer.Argument(metavar="BENCHMARK", help="A name from `earmark list`, or your own table.")
     ],
-    model: Annotated[str, typer.Option(metavar="SPEC", help="The model to audit.")],
+    model: Annotated[list[str], typer.Option(metavar="SPEC", help="The model to audit.")],
     controls: Annotated[
         list[str] | None,
         typer.Option(
@@ -50,7 +51,9 @@ def audit(
     """Did the model listen? Ask the same items again under controls."""
     arguments = dict(locals())
     with reporting_errors():
+        if len(model) > 1:
+            raise InputError("An audit takes one --model. Audit each, then use `earmark compare`.")
         options = common.api_options(arguments, besides=("benchmark", "model"))
         with keeping_stdout_clean():
-            result = earmark.audit(benchmark, model, **options)
+            result = earmark.audit(benchmark, model[0], **options)
         print_results([result], as_json=as_json, allow_failed=allow_failed)

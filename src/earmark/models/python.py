@@ -35,15 +35,21 @@ class _UserModel:
                 self._target.load()
         self._loaded = True
 
+    def _unload(self) -> None:
+        if self._loaded and callable(getattr(self._target, "unload", None)):
+            with stop_on_error(f"{self._name} did not unload"):
+                self._target.unload()
+            self._loaded = False
+
+    async def close(self) -> None:
+        self._unload()
+
 
 class _AsyncModel(_UserModel):
     async def send(self, request: Request) -> Reply:
         self._load_once()
         with fail_on_error():
             return _as_reply(await self._target(request))
-
-    async def close(self) -> None:
-        pass
 
 
 class _BlockingModel(_UserModel):
@@ -60,17 +66,11 @@ class _BlockingModel(_UserModel):
             return [_as_reply(self._target(request)) for request in requests]
 
     def unload(self) -> None:
-        if self._loaded and callable(getattr(self._target, "unload", None)):
-            with stop_on_error(f"{self._name} did not unload"):
-                self._target.unload()
-            self._loaded = False
+        self._unload()
 
     async def send(self, request: Request) -> Reply:
         self._load_once()
         return (await asyncio.to_thread(self.generate, [request]))[0]
-
-    async def close(self) -> None:
-        self.unload()
 
 
 def build(spec: Spec) -> Model:
@@ -91,6 +91,9 @@ def _adapt(found: UserObject) -> Model:
     target = found.target
     if not callable(target) and not hasattr(target, "batch"):
         raise InputError(f"{found.name} is not a model. It must take a request and return the reply's text.")
+    for method in ("load", "batch", "unload"):
+        if inspect.iscoroutinefunction(getattr(target, method, None)):
+            raise InputError(f"{found.name}.{method} must be a plain function. Only __call__ may be async.")
     waits = inspect.iscoroutinefunction(target) or inspect.iscoroutinefunction(type(target).__call__)
     return (_AsyncModel if waits else _BlockingModel)(found)
 

@@ -64,7 +64,13 @@ def _score_tables(scores: Sequence[Score]) -> Iterator[Table]:
     several_rules = len({score.rule for score in scores}) > 1
     leading, others = columns[:_SCORES_SIDE_BY_SIDE], columns[_SCORES_SIDE_BY_SIDE:]
     guessable = leading[0][0].chance is not None
-    headers = ["n", *(_header(column[0], several_rules) for column in leading)]
+    # A judge that gave no verdict on some items rests on fewer than the score beside it.
+    counted = [column is leading[0] or column[0].n != leading[0][0].n for column in leading]
+    headers = [
+        header
+        for column, with_n in zip(leading, counted, strict=True)
+        for header in ["n"] * with_n + [_header(column[0], several_rules)]
+    ]
     table = plain_table([""], headers + ["\nchance", "always\nfirst"] * guessable)
     previous_tag = None
     for row in _rows_worth_showing(list(zip(*leading, strict=True))):
@@ -75,7 +81,10 @@ def _score_tables(scores: Sequence[Score]) -> Iterator[Table]:
         previous_tag = tag
         baselines = [figure("accuracy", first.chance), figure("accuracy", first.always_first)] * guessable
         name = Text(inert(value if tag is None else f"  {value}"))
-        table.add_row(name, f"{first.n:,}", *map(score_cell, row), *baselines, style=None if tag else "bold")
+        cells: list[str | Text] = []
+        for score, with_n in zip(row, counted, strict=True):
+            cells += [f"{score.n:,}", score_cell(score)] if with_n else [score_cell(score)]
+        table.add_row(name, *cells, *baselines, style=None if tag else "bold")
     yield table
     if others:
         table = plain_table(["also, for all items", "rule", "judge"], ["n", "value [95% interval]"])

@@ -17,7 +17,7 @@ from earmark.runs.jobs import Job, Original, Variant
 from earmark.runs.options import Media, Options, as_names, as_texts
 from earmark.runs.variants import CONTROLS, ROTATED, WORDS_ONLY, rotations, with_media
 from earmark.runs.workers import Worker
-from earmark.types import Clip
+from earmark.types import ORIGINAL, Clip
 
 # The effect, the meaning of its number, and that number's range.
 _DEGRADATIONS: dict[str, tuple[Effect, str | None, float, float]] = {
@@ -36,8 +36,10 @@ def plan_variants(original: Original, options: Options) -> list[Variant]:
         raise InputError("--through and --degrade change the sound, and this run sends none.")
     variants = [*_controls(original, options), *_through(original, options), *_degraded(original, options)]
     names = [variant.name for variant in variants]
-    if repeated := [name for name in names if names.count(name) > 1 or name == "original"]:
+    if repeated := [name for name in names if names.count(name) > 1 or name == ORIGINAL]:
         raise InputError(f"Two variants are named {repeated[0]}. Drop one, or give a codec name=NAME.")
+    if any(variant.name == ROTATED and variant.filter for variant in variants):
+        raise InputError(f"--through: {ROTATED} is the name of a control. Give the codec another.")
     return variants
 
 

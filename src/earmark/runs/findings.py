@@ -40,7 +40,7 @@ class Position:
 @dataclass(frozen=True, slots=True)
 class Audit:
     listens: bool | None
-    """Whether the score is shown to depend on the sound; None without a control that takes it away."""
+    """Whether the score is shown to depend on the sound; None if no control could tell."""
     position: Position | None
     right_without_audio: list[str]
     """The items answered rightly under every control that takes the sound away."""
@@ -50,12 +50,17 @@ class Audit:
 def read_audit(run: StoredRun, sheets: Sequence[Sheet], differences: Sequence[Difference]) -> Audit:
     """`sheets` and `differences` are those of the headline rule, the original's sheet first."""
     by_variant = {sheet.variant: sheet for sheet in sheets}
-    original, deaf = sheets[0], [name for name in _DEAF if name in by_variant]
+    unmeasured = [found.b for found in differences if not found.group and not found.n]
+    differences = [found for found in differences if found.n]
+    original, deaf = sheets[0], [name for name in _DEAF if name in by_variant and name not in unmeasured]
     gains = [found for found in differences if deaf and found.b == deaf[0]]
     listens = _is_gain(gains[0], original) if gains else None
     right = _right_in_all([by_variant[name] for name in deaf]) if original.rule.metric == "accuracy" else []
     position = _position(by_variant[ROTATED]) if ROTATED in by_variant else None
-    findings = [*_on_listening(run, original, gains)]
+    findings = [
+        *(f"Warning: {name} shows nothing, since no item could be compared." for name in unmeasured),
+        *_on_listening(run, original, gains),
+    ]
     for found in differences:
         if not found.group and found.b in _WHAT_IS_LOST and found.b not in deaf[:1]:
             findings.append(f"{_WHAT_IS_LOST[found.b]}, {_change(found, original)}.")

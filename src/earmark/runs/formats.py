@@ -54,7 +54,10 @@ class Manifest:
     system: dict[str, Any]
     settings: dict[str, Any]
     data: dict[str, Any]
-    """The source's `revision`, the `fingerprint` of the items, and how many were `available`."""
+    """The source's `revision`, the `fingerprint` of the items, and how many were `available`.
+
+    For rows from Python, `media` is a hash of their clips' paths or bytes.
+    """
     reviewers: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Each judge and aligner, by the id that its records carry in their stage."""
     variants: list[str] = field(default_factory=list)

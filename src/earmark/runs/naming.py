@@ -1,5 +1,6 @@
 """A run's manifest, and the folder that its settings name."""
 
+import os
 import platform
 import re
 from collections.abc import Mapping, Sequence
@@ -9,14 +10,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from earmark.digest import digest
+from earmark.digest import digest, digest_bytes
 from earmark.errors import InputError
 from earmark.media.versions import decoder_versions
 from earmark.runs.formats import Manifest
 from earmark.runs.options import Options
 from earmark.runs.reviewers import Reviewer
-from earmark.runs.store import read_items
+from earmark.runs.store import read_items, read_manifest
 from earmark.runs.targets import Selection
+from earmark.types import Clip, Item
 from earmark.version import VERSION
 
 _LIMITS = ("limit", "limit_per_task")
@@ -47,6 +49,7 @@ def describe_run(
             "revision": selection.dataset.revision,
             "fingerprint": digest(sorted((item.id, item.fingerprint) for item in selection.items))[:16],
             "available": len(selection.dataset.items),
+            **({"media": _media_digest(selection.items)} if target.layout and not target.local else {}),
         },
         reviewers={reviewer.id: reviewer.describe() for reviewer in reviewers},
         normaliser=options.normaliser,
@@ -61,7 +64,8 @@ def run_folder(manifest: Manifest, selection: Selection, options: Options) -> Pa
     """`OUT/BENCHMARK/NAME-HASH`.
 
     Limits are not in the hash, so that a sample grows into the full run in place. But a sample never
-    replaces a run that holds other items: it then gets a folder of its own, and borrows the replies.
+    replaces a run that holds other items: it then gets a folder of its own, and borrows the replies. Nor
+    do rows from Python replace a run of the same rows with other media.
     """
     system, transcriber = manifest.system, manifest.system.get("transcriber") or {}
     settings = {name: value for name, value in manifest.settings.items() if name not in _LIMITS}
@@ -73,13 +77,31 @@ def run_folder(manifest: Manifest, selection: Selection, options: Options) -> Pa
     ]
     # Rows held in memory have no path to tell one table from another.
     rows = manifest.data["fingerprint"] if manifest.table and not settings["data"] else None
-    parent = Path(options.out).joinpath(*(_slug(part) for part in manifest.benchmark.split("/")))
+    parent = options.out_folder.joinpath(*(_slug(part) for part in manifest.benchmark.split("/")))
     name = "+".join(_slug(re.split(r"[/\\]", half)[-1]) for half in system["name"].split("+")[:2])
     folder = parent / f"{name}-{digest(identity, settings, rows)[:8]}"
+    if (media := manifest.data.get("media")) and _holds_other_media(folder, media):
+        return parent / f"{name}-{digest(identity, settings, rows, media)[:8]}"
     limits = [manifest.settings[limit] for limit in _LIMITS]
     if any(limits) and _holds_other_items(folder, selection):
         return parent / f"{name}-{digest(identity, settings, rows, limits)[:8]}"
     return folder
+
+
+def _media_digest(items: Sequence[Item]) -> str:
+    return digest(sorted(digest(item.id, [*map(_origin, item.clips)]) for item in items))[:16]
+
+
+def _origin(clip: Clip) -> object:
+    # A path may hold bytes that are not text, which JSON cannot carry.
+    content = digest_bytes(os.fsencode(clip.url or str(clip)) if clip.data is None else clip.data)
+    return content, clip.start_s, clip.end_s, clip.sound and _origin(clip.sound)
+
+
+def _holds_other_media(folder: Path, media: str) -> bool:
+    with suppress(InputError, OSError):
+        return bool(read_manifest(folder).data.get("media", media) != media)
+    return False
 
 
 def _holds_other_items(folder: Path, selection: Selection) -> bool:

@@ -55,9 +55,12 @@ class Options:
     fresh: bool = False
     seed: int = 0
     progress: bool = True
+    out_folder: Path = field(init=False)
+    """Where `out` was at the start. A user's model may change the working directory."""
 
     def __post_init__(self) -> None:
         self._check_types()
+        object.__setattr__(self, "out_folder", Path(self.out).absolute())
         if self.seed >= 2**63:
             raise InputError(f"--seed must be from 0 to {2**63 - 1}, not {self.seed}.")
         if self.media not in ("audio", "video", "both"):
@@ -98,6 +101,12 @@ class Options:
             raise InputError("--ray-workers, --ray-cpus and --ray-gpus need a cluster. Add --ray local.")
         if (gpus := self.ray_gpus) and not (0.01 <= gpus < 1 or gpus % 1 == 0):
             raise InputError(f"--ray-gpus must be a whole number, or from 0.01 to 1, not {gpus}.")
+
+    def as_given(self, folder: Path) -> Path:
+        """A run's folder under `out` as the user wrote it, if that still leads there."""
+        if folder.is_relative_to(self.out_folder) and Path(self.out).absolute() == self.out_folder:
+            return Path(self.out, folder.relative_to(self.out_folder))
+        return folder
 
     @property
     def filters(self) -> dict[str, list[str]]:

@@ -115,6 +115,9 @@ def write_notes(
             yield f"Intervals are clustered by speaker or recording: {clusters} clusters."
     elif manifest.codec is None:
         yield "The answers are withheld, so there is no score. `earmark export` writes a submission."
+    for tag in manifest.gap_tags:
+        if len({item.tags[tag] for item in run.items if tag in item.tags}) < 2:
+            yield f"There is no gap by {tag}, since the items have only one such group."
     for tag in dict.fromkeys(gap.tag for gap in gaps if gap.clusters and min(gap.clusters) < _FEW_CLUSTERS):
         yield (
             f"A {tag} group has few speakers or recordings. The t-tests count items as independent and so "

@@ -1,7 +1,7 @@
 """The one runner: it takes a system through a stage's jobs, into the run's folder."""
 
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 from earmark.data.clips import stamp, storage_order
@@ -60,7 +60,7 @@ class Runner:
             activity = f"{activity} ({variant})"
         self._sign_in(group, system)
         memory = remember(
-            self.writer.run, Path(options.out), group.partition("/")[0], system, fresh=options.fresh
+            self.writer.run, options.out_folder, group.partition("/")[0], system, fresh=options.fresh
         )
         done, under_way = 0, False
 
@@ -119,7 +119,7 @@ class Runner:
     def finish(self) -> Run:
         self.writer.run.manifest.finished = True
         self.writer.save_manifest()
-        run = Run(self.writer.run)
+        run = Run(replace(self.writer.run, folder=self._options.as_given(self.writer.run.folder)))
         self.writer.save_scores(run.to_json())
         return run
 

@@ -19,7 +19,7 @@ from earmark.runs.result import Run
 from earmark.runs.reviewers import Panel
 from earmark.runs.runner import Progress, Runner
 from earmark.runs.stage import overlong
-from earmark.runs.store import RunWriter, open_for_writing, read_run
+from earmark.runs.store import MANIFEST, RunWriter, open_for_writing, read_run
 from earmark.runs.targets import BenchmarkSource, find_target, select
 from earmark.scoring.rules import ANSWER
 from earmark.types import ORIGINAL, Item, Record, Reply
@@ -60,6 +60,8 @@ def _out_of(folder: Path, benchmark: str) -> Path:
 def score_file(
     source: BenchmarkSource, path: Path, reply_key: str | None, options: Options, progress: Progress
 ) -> Run:
+    if isinstance(source, str | Path) and Path(source, MANIFEST).is_file():
+        raise InputError(f"{source} is a run, which is scored alone. For several, use `earmark compare`.")
     target, panel = find_target(source, options), Panel.from_options(options)
     benchmark = target.benchmark
     panel.check_use([benchmark])
