@@ -17,28 +17,7 @@ from earmark.data.clips import read_clip
 from earmark.data.tables import limits, read_table
 from earmark.errors import InputError, ItemError
 from earmark.types import Clip
-from tests.support.capped import run_capped
-
-REFUSALS = """
-from pathlib import Path
-from earmark.data.clips import read_clip
-from earmark.data.tables import read_table
-from earmark.errors import EarmarkError
-from earmark.media.audio import decode_audio
-from earmark.types import Clip
-
-for path in map(Path, sys.argv[1:]):
-    try:
-        if path.suffix == ".wav":
-            decode_audio(path)
-        elif path.suffix in (".tgz", ".zip"):
-            read_clip(Clip(str(path), member="a.wav"))
-        else:
-            read_table(path)
-        print("accepted")
-    except EarmarkError as error:
-        print(error)
-"""
+from tests.support.refusals import assert_refused
 
 
 def hollow(path, start, size_bytes):
@@ -110,11 +89,7 @@ PAST_A_LIMIT = {
 
 
 def test_a_file_past_a_limit_is_refused_under_a_cap_on_memory_and_time(tmp_path):
-    for name, (write, _) in PAST_A_LIMIT.items():
-        write(tmp_path / name)
-    refusals = run_capped(REFUSALS, *(tmp_path / name for name in PAST_A_LIMIT))
-    for (name, (_, wanted)), refusal in zip(PAST_A_LIMIT.items(), refusals, strict=True):
-        assert wanted in refusal, name
+    assert_refused(tmp_path, PAST_A_LIMIT)
 
 
 def test_a_text_that_parquet_stores_once_counts_in_every_row(tmp_path, monkeypatch):

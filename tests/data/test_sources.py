@@ -8,6 +8,7 @@ import pytest
 
 from earmark.data.clips import read_clip
 from earmark.data.sources import open_source
+from earmark.data.tables import limits
 from earmark.errors import InputError, StoppedError
 from tests.support.hub import serve_hub
 
@@ -203,6 +204,17 @@ def test_a_shard_that_cannot_be_indexed_is_downloaded_once(hub, folder, serves_r
     hub.serves_ranges = serves_ranges
     rows = open_source(REPO, None).table(SHARD).rows
     assert (read_clip(rows[17].cells["audio"]), hub.downloads) == (SOUNDS[17], [SHARD])
+
+
+@pytest.mark.parametrize(
+    ("limit", "words"), [("MOST_ROWS", "limit of 30 rows"), ("MOST_BYTES", "without its media, holds more")]
+)
+def test_a_shard_past_a_limit_is_refused_without_a_download(hub, folder, monkeypatch, limit, words):
+    write_shard(folder)
+    monkeypatch.setattr(limits, limit, 30)
+    with pytest.raises(InputError, match=words):
+        open_source(REPO, None).table(SHARD)
+    assert hub.downloads == []
 
 
 def test_only_the_folder_that_a_pattern_needs_is_listed(hub, folder):

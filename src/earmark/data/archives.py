@@ -28,6 +28,7 @@ from earmark.data.files import (
     spellings,
     stopping_if_disk_is_full,
 )
+from earmark.data.tar_entries import entries_of, open_tar
 from earmark.digest import digest
 from earmark.errors import ItemError
 
@@ -35,15 +36,7 @@ from earmark.errors import ItemError
 MAX_EXPANSION_RATIO = 100
 ALWAYS_ALLOWED_BYTES = 2**30
 MAX_MEMBERS = 2_000_000
-MAX_HEADER_BYTES = 2**20
 
-_TAR_HEADERS = (
-    tarfile.GNUTYPE_LONGNAME,
-    tarfile.GNUTYPE_LONGLINK,
-    tarfile.XHDTYPE,
-    tarfile.XGLTYPE,
-    tarfile.SOLARIS_XHDTYPE,
-)
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, ValueError, OSError)
 _opening = threading.Lock()
 
@@ -93,19 +86,6 @@ class _Zip:
             return path
 
 
-class _BoundedEntry(tarfile.TarInfo):
-    """tarfile reads a long name or an extended header into memory before it shows the entry."""
-
-    def _proc_member(self, archive: tarfile.TarFile) -> tarfile.TarInfo:
-        if self.type in _TAR_HEADERS and not 0 <= self.size <= MAX_HEADER_BYTES:
-            raise ItemError(
-                f"the archive has a header past the limit of {MAX_HEADER_BYTES >> 20} MiB. "
-                "If you trust it, unpack it yourself"
-            )
-        entry: tarfile.TarInfo = super()._proc_member(archive)  # type: ignore[misc]
-        return entry
-
-
 class _Tar:
     """A compressed tar can only be read from its start, so it is unpacked once and for all."""
 
@@ -123,9 +103,9 @@ class _Tar:
 
     def _unpack(self, version: FileVersion) -> Iterator[str]:
         total_bytes = 0
-        with tarfile.open(version.path, errors="replace", tarinfo=_BoundedEntry) as archive:
-            for count, entry in enumerate(archive, start=1):
-                total_bytes += entry.offset_data - entry.offset + entry.size
+        with open_tar(version.path) as archive:
+            for count, (entry, cost_bytes) in enumerate(entries_of(archive), start=1):
+                total_bytes += cost_bytes
                 _check_content(version, count, total_bytes)
                 name = inside_name(entry.name)
                 if name and entry.isfile() and (member := archive.extractfile(entry)):
@@ -177,11 +157,15 @@ def _reporting_damage() -> Iterator[None]:
 def _check_content(version: FileVersion, members: int, total_bytes: int) -> None:
     if members > MAX_MEMBERS:
         raise ItemError(f"the archive has more than {MAX_MEMBERS:,} members. Split it")
-    check_expansion(version, total_bytes)
+    check_expansion(version.size, total_bytes)
 
 
-def check_expansion(version: FileVersion, total_bytes: int) -> None:
-    if total_bytes > max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION_RATIO * version.size):
+def expansion_limit_bytes(file_bytes: int) -> int:
+    return max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION_RATIO * file_bytes)
+
+
+def check_expansion(file_bytes: int, total_bytes: float) -> None:
+    if total_bytes > expansion_limit_bytes(file_bytes):
         raise ItemError(
             f"the file expands to more than {MAX_EXPANSION_RATIO} times its size. "
             "If you trust it, unpack it yourself"

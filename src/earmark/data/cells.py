@@ -16,6 +16,8 @@ import pyarrow.parquet as pq
 from earmark.data.archives import check_expansion
 from earmark.data.files import FileVersion
 from earmark.data.tables.arrow import map_arrow
+from earmark.data.tables.parquet import media_batch_rows
+from earmark.data.tables.parquet_sizes import leaves_by_column
 from earmark.errors import ItemError
 from earmark.media.audio import wav_bytes
 
@@ -33,17 +35,29 @@ def read_cell(path: Path, column: str, row: int) -> bytes | str:
     try:
         with _reading:
             cell = (_find_arrow_cell if is_arrow else _find_parquet_cell)(FileVersion.of(path), column, row)
-    except (pa.ArrowException, OSError) as error:
+        return _content(cell, column)
+    except (pa.ArrowException, OSError, ValueError) as error:
         kind = "Arrow" if is_arrow else "Parquet"
         raise ItemError(f"not a whole {kind} file ({error}). Delete it and get it again") from error
+
+
+def _content(cell: Any, column: str) -> bytes | str:
     if isinstance(cell, pa.StructScalar) and cell.is_valid and {"array", "sampling_rate"} <= set(cell):
         return _encode_samples(cell)
-    value = cell.as_py()
-    if isinstance(value, dict):
-        value = value.get("bytes") or value.get("path")
+    if isinstance(cell, pa.StructScalar) and cell.is_valid:
+        value = _single_value(cell.get("bytes")) or _single_value(cell.get("path"))
+    else:
+        value = _single_value(cell)
     if not value or not isinstance(value, bytes | str):
         raise ItemError(f'the "{column}" cell holds no audio or video')
     return value
+
+
+def _single_value(cell: Any) -> Any:
+    """A list is never media, and a few stored bytes can stand for a very long one."""
+    if isinstance(cell, pa.DictionaryScalar | pa.ExtensionScalar):
+        return _single_value(cell.value)
+    return None if cell is None or cell.type.num_fields else cell.as_py()
 
 
 def _find_arrow_cell(version: FileVersion, column: str, row: int) -> Any:
@@ -66,22 +80,24 @@ def _find_parquet_cell(version: FileVersion, column: str, row: int) -> Any:
     key = (version, column, group)
     if key not in _recent_groups:
         _make_room()
-        with pq.ParquetFile(version.path, metadata=metadata) as file:
+        with pq.ParquetFile(version.path, metadata=metadata) as file, version.path.open("rb") as stored:
             if column not in (columns := file.schema_arrow.names):
                 raise ItemError(f'there is no column "{column}" (found {", ".join(columns)})')
+            chunks = [(group, leaf) for leaf in leaves_by_column(file.schema_arrow)[column]]
+            batch_rows = media_batch_rows(stored, metadata, chunks)
             # Arrow cannot join more than 2 GB of nested cells into one array, so a group is read in batches.
-            batches = file.iter_batches(batch_size=16, row_groups=[group], columns=[column])
+            batches = file.iter_batches(batch_size=batch_rows, row_groups=[group], columns=[column])
             _recent_groups[key] = _joined(version, (batch.column(column) for batch in batches))
     _recent_groups.move_to_end(key)
     return _recent_groups[key][row - first_rows[group]]
 
 
 def _joined(version: FileVersion, arrays: Iterable[Any]) -> Any:
-    """Counted as they come, since the footer counts a value once however many rows repeat it."""
+    """Counted as they come, since a page does not say how much of each value repeats the one before it."""
     chunks, total_bytes = [], 0
     for array in arrays:
         total_bytes += array.nbytes
-        check_expansion(version, total_bytes)
+        check_expansion(version.size, total_bytes)
         chunks.append(array)
     return pa.chunked_array(chunks)
 
@@ -90,7 +106,7 @@ def _joined(version: FileVersion, arrays: Iterable[Any]) -> Any:
 def _footer(version: FileVersion) -> tuple[Any, list[int]]:
     metadata = pq.read_metadata(version.path)
     groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
-    check_expansion(version, sum(group.total_byte_size for group in groups))
+    check_expansion(version.size, sum(group.total_byte_size for group in groups))
     return metadata, list(accumulate((group.num_rows for group in groups), initial=0))
 
 
@@ -102,10 +118,19 @@ def _make_room() -> None:
         _recent_groups.popitem(last=False)
 
 
+def _holds_numbers(kind: Any) -> bool:
+    """Stored one by one: nulls, runs and views take no room in a file, however many they are."""
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+        kind = kind.value_type
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
+
+
 def _encode_samples(cell: Any) -> bytes:
-    rate_hz, values = cell["sampling_rate"].as_py(), cell["array"].values
+    rate_hz, values = _single_value(cell["sampling_rate"]), getattr(cell["array"], "values", None)
     if values is None or not rate_hz:
         raise ItemError("the cell has no samples or no sampling rate")
+    if not _holds_numbers(values.type):
+        raise ItemError("the cell's samples are not numbers in one or two dimensions")
     if not pa.types.is_nested(values.type):
         return wav_bytes(values.to_numpy(zero_copy_only=False), int(rate_hz))
     try:

@@ -3,7 +3,6 @@
 import io
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -19,6 +18,7 @@ from earmark.data.downloads import AT_ONCE
 from earmark.data.files import stopping_if_disk_is_full
 from earmark.data.hub import RangeIgnoredError, Snapshot
 from earmark.data.tables import Table, read_parquet
+from earmark.data.tables.limits import LimitError, check_size
 from earmark.digest import digest
 from earmark.errors import InputError
 from earmark.types import Clip
@@ -33,9 +33,12 @@ def read_shard(snapshot: Snapshot, name: str) -> Table:
     """The shard's table, with clips that point into the hub. It is downloaded only as a last resort."""
     table = None
     if not snapshot.cached(name):
-        # Some shards cannot be indexed: their footers do not say which rows hold media, or they are damaged.
-        with suppress(RangeIgnoredError, InputError, pa.ArrowException, _NotFetchedError):
+        try:
             table = read_parquet(Path(name), cast(IO[bytes], _index(snapshot, name)))
+        except LimitError:
+            raise
+        except (RangeIgnoredError, InputError, pa.ArrowException, _NotFetchedError):
+            pass  # Its footer does not say which rows hold media, or it is damaged.
     if table is None:
         with snapshot.download(name).open("rb") as file:
             table = read_parquet(Path(name), file)
@@ -100,8 +103,10 @@ def _fetch_all_but_media(snapshot: Snapshot, name: str) -> dict[int, bytes]:
     # A Parquet file ends with its footer, the footer's length in four bytes, and a four-byte signature.
     footer_start = size - 8 - int.from_bytes(tail[-8:-4], "little")
     if tail.endswith(b"PAR1") and 0 <= footer_start < tail_start:
+        check_size(f"the footer of {name}", size - footer_start)
         tail_start, tail = footer_start, snapshot.read_range(name, footer_start, tail_start) + tail
     spans = _joined(sorted(_text_spans(pq.read_metadata(pa.BufferReader(tail)))), tail_start)
+    check_size(f"{name}, without its media,", sum(stop - start for start, stop in spans))
     with ThreadPool(AT_ONCE) as pool:
         pieces = pool.map(lambda span: (span[0], snapshot.read_range(name, *span)), spans, chunksize=1)
     return {**dict(pieces), tail_start: tail}

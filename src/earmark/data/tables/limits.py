@@ -11,36 +11,45 @@ MOST_ROWS = 5_000_000
 MOST_CELLS = 50_000_000
 MOST_ROW_CHARACTERS = 32_000_000
 DEEPEST_NESTING = 100
+VALUE_BYTES = 8
+"""The least that a value takes once it is unpacked."""
 
 TOO_DEEP = f"too deep a nesting (the limit is {DEEPEST_NESTING} levels)"
 
 
-def check_size(name: str, size_bytes: int) -> None:
+class LimitError(InputError):
+    """A table is too large, so another copy of it would be refused too."""
+
+
+def check_size(name: str, size_bytes: float) -> None:
     if size_bytes > MOST_BYTES:
-        raise InputError(f"{name} holds more than the limit of {MOST_BYTES / 2**30:g} GiB; split it")
+        raise LimitError(f"{name} holds more than the limit of {MOST_BYTES / 2**30:g} GiB; split it")
 
 
 def check_shape(name: str, rows: int, cells: int) -> None:
     if rows > MOST_ROWS:
-        raise InputError(f"{name} has more than the limit of {MOST_ROWS:,} rows; split it")
+        raise LimitError(f"{name} has more than the limit of {MOST_ROWS:,} rows; split it")
     if cells > MOST_CELLS:
-        raise InputError(
+        raise LimitError(
             f"{name} has more than the limit of {MOST_CELLS:,} cells; split it, or remove unused columns"
         )
 
 
 def within_limits(name: str, rows: Iterable[Row]) -> list[Row]:
     """Take rows until one is too large. A packed format can repeat one long text in every row."""
-    taken, total = [], 0
+    taken: list[Row] = []
+    total = cells = 0
     for row in rows:
         characters = _characters(row)
         if characters > MOST_ROW_CHARACTERS:
-            raise InputError(
+            raise LimitError(
                 f"{row.place} is longer than the limit of {MOST_ROW_CHARACTERS:,} characters; "
                 "keep media in files, and look for a quote that is not closed"
             )
         total += characters
+        cells += len(row.cells)
         check_size(name, total)
+        check_shape(name, len(taken) + 1, cells)
         taken.append(row)
     return taken
 
@@ -58,4 +67,4 @@ def _characters(row: Row) -> int:
         if not deeper:
             return total
         level = deeper
-    raise InputError(f"{row.place}: {TOO_DEEP}")
+    raise LimitError(f"{row.place}: {TOO_DEEP}")

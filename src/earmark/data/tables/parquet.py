@@ -1,16 +1,21 @@
 """Parquet, with embedded media left in the file."""
 
+import os
 from collections.abc import Iterator
+from contextlib import nullcontext
+from itertools import product
 from pathlib import Path
 from typing import IO, Any
 
-from earmark.data.tables.limits import check_shape, check_size, within_limits
+from earmark.data.archives import check_expansion, expansion_limit_bytes
+from earmark.data.tables.limits import MOST_BYTES, LimitError, check_shape, check_size, within_limits
+from earmark.data.tables.parquet_sizes import Extent, leaves_by_column
 from earmark.data.tables.table import Row, Table
-from earmark.errors import InputError
+from earmark.errors import InputError, ItemError
 from earmark.types import Clip
 
-# Few, since a text that is stored once is unpacked for each row that repeats it.
-_BATCH_ROWS = 64
+_TEXT_BATCH_ROWS = 64
+_MEDIA_BATCH_ROWS = 16
 
 
 def read_parquet(path: Path, file: IO[bytes] | None = None) -> Table:
@@ -23,53 +28,68 @@ def read_parquet(path: Path, file: IO[bytes] | None = None) -> Table:
 
     clip_path = str(path.absolute()) if file is None else path.as_posix()
     try:
-        with pyarrow.parquet.ParquetFile(path if file is None else file) as parquet:
-            return _read_table(parquet, path, clip_path)
+        with (
+            path.open("rb") if file is None else nullcontext(file) as opened,
+            pyarrow.parquet.ParquetFile(path if file is None else file) as parquet,
+        ):
+            return _read_table(opened, parquet, path, clip_path)
+    except ItemError as error:
+        raise LimitError(f"{path.name}: {error}") from error
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         raise InputError(
             f"{path.name} is not a readable Parquet file ({error}); fetch or save it again"
         ) from error
 
 
-def _read_table(parquet: Any, path: Path, clip_path: str) -> Table:
-    name, schema = path.name, parquet.schema_arrow
+def media_batch_rows(file: IO[bytes], metadata: Any, chunks: list[tuple[int, int]]) -> int:
+    """How many rows of media to unpack at once, if these (group, leaf) pairs are within the limit."""
+    extent, file_bytes = Extent(file, metadata, chunks), file.seek(0, os.SEEK_END)
+    check_expansion(file_bytes, extent.unpacked_bytes(expansion_limit_bytes(file_bytes)))
+    return extent.batch_rows(_MEDIA_BATCH_ROWS)
+
+
+def _read_table(file: IO[bytes], parquet: Any, path: Path, clip_path: str) -> Table:
+    name, schema, metadata = path.name, parquet.schema_arrow, parquet.metadata
     markers = {field.name: marker for field in schema if (marker := _media_marker(field))}
     plain = [field.name for field in schema if field.name not in markers and not holds_bytes(field.type)]
-    _check_footer(name, parquet.metadata, plain)
-    media = {column: _media_cells(parquet, column, marker, clip_path) for column, marker in markers.items()}
-    kept = {column.strip(): column for column in schema.names if column in media or column in plain}
+    count = sum(abs(metadata.row_group(group).num_rows) for group in range(metadata.num_row_groups))
+    check_shape(name, count, count * (len(plain) + len(markers)))
+    named = [column for column in markers if "path" in members_of(schema.field(column).type)]
+    batch_rows = _text_batch_rows(name, file, parquet, plain, named)
+    present = _presence(file, parquet, markers)
+    kept = {column.strip(): column for column in schema.names if column in markers or column in plain}
 
     def rows() -> Iterator[Row]:
-        for index, cells in enumerate(_plain_cells(parquet, plain)):
-            cells.update((column, clips[index]) for column, clips in media.items())
+        texts = _cells(parquet, plain + [f"{column}.path" for column in named], count, batch_rows)
+        for index, (cells, *embedded) in enumerate(zip(texts, *present.values(), strict=True)):
+            for column, is_embedded in zip(present, embedded, strict=True):
+                stored = (cells.get(column) or {}).get("path")
+                cells[column] = Clip(clip_path, member=column, row=index) if is_embedded else stored
             yield Row(f"{name}, row {index + 1}", {key: cells[column] for key, column in kept.items()})
 
     return Table(path, tuple(kept), within_limits(name, rows()))
 
 
-def _check_footer(name: str, metadata: Any, plain: list[str]) -> None:
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    chunks = (group.column(index) for group in groups for index in range(group.num_columns))
-    read = [
-        chunk for chunk in chunks if {chunk.path_in_schema, chunk.path_in_schema.split(".")[0]} & {*plain}
-    ]
-    check_shape(name, metadata.num_rows, sum(chunk.num_values for chunk in read))
-    check_size(f"{name}, unpacked,", sum(chunk.total_uncompressed_size for chunk in read))
+def _text_batch_rows(name: str, file: IO[bytes], parquet: Any, plain: list[str], named: list[str]) -> int:
+    """How many rows to unpack at once, if the plain columns and the media's paths are within the limits."""
+    under = leaves_by_column(parquet.schema_arrow)
+    leaves = {leaf for column in plain for leaf in under[column]} | {
+        leaf
+        for column in named
+        for leaf in under[column]
+        if f"{parquet.schema.column(leaf).path}.".startswith(f"{column}.path.")
+    }
+    extent = Extent(file, parquet.metadata, product(range(parquet.num_row_groups), sorted(leaves)))
+    check_shape(name, 0, extent.values)
+    check_size(f"{name}, unpacked,", extent.unpacked_bytes(MOST_BYTES))
+    return extent.batch_rows(_TEXT_BATCH_ROWS)
 
 
-def _plain_cells(parquet: Any, columns: list[str]) -> Iterator[dict[str, Any]]:
+def _cells(parquet: Any, columns: list[str], count: int, batch_rows: int) -> Iterator[dict[str, Any]]:
     if not columns:
-        return ({} for _ in range(parquet.metadata.num_rows))
-    batches = parquet.iter_batches(batch_size=_BATCH_ROWS, columns=columns)
+        return ({} for _ in range(count))
+    batches = parquet.iter_batches(batch_size=batch_rows, columns=columns)
     return (cells for batch in batches for cells in batch.to_pylist())
-
-
-def _media_cells(parquet: Any, column: str, marker: str, clip_path: str) -> list[Clip | str | None]:
-    paths = _stored_paths(parquet, column)
-    return [
-        Clip(clip_path, member=column, row=row) if embedded else paths[row]
-        for row, embedded in enumerate(_is_present(parquet, marker))
-    ]
 
 
 def _media_marker(field: Any) -> str | None:
@@ -94,24 +114,34 @@ def holds_bytes(arrow_type: Any) -> bool:
     return any(holds_bytes(arrow_type.field(index).type) for index in range(arrow_type.num_fields))
 
 
-def _stored_paths(parquet: Any, column: str) -> list[str | None]:
-    if "path" not in members_of(parquet.schema_arrow.field(column).type):
-        return [None] * int(parquet.metadata.num_rows)
-    return list(parquet.read(columns=[f"{column}.path"]).flatten().column(0).to_pylist())
-
-
-def _is_present(parquet: Any, leaf: str) -> list[bool]:
+def _presence(file: IO[bytes], parquet: Any, markers: dict[str, str]) -> dict[str, list[bool]]:
     """Which rows have a value. The footer's null counts tell, except in a row group that mixes both."""
-    index = [column.path for column in parquet.schema].index(leaf)
-    present: list[bool] = []
-    for number in range(parquet.num_row_groups):
-        group = parquet.metadata.row_group(number)
-        statistics = group.column(index).statistics
-        nulls = statistics.null_count if statistics is not None else None
-        if nulls in (0, group.num_rows):
-            present += [nulls == 0] * group.num_rows
-            continue
-        for batch in parquet.iter_batches(batch_size=16, row_groups=[number], columns=[leaf]):
+    paths = [column.path for column in parquet.schema]
+    leaves = {column: paths.index(marker) for column, marker in markers.items()}
+    groups = [parquet.metadata.row_group(number) for number in range(parquet.num_row_groups)]
+    told = {
+        (number, leaf): _all_present(group, leaf)
+        for number, group in enumerate(groups)
+        for leaf in leaves.values()
+    }
+    batch_rows = media_batch_rows(file, parquet.metadata, [chunk for chunk in told if told[chunk] is None])
+
+    def present(number: int, leaf: int) -> Iterator[bool]:
+        if (answer := told[number, leaf]) is not None:
+            yield from [answer] * groups[number].num_rows
+            return
+        for batch in parquet.iter_batches(batch_size=batch_rows, row_groups=[number], columns=[paths[leaf]]):
             values = batch.column(0)
-            present += (values.flatten()[0] if values.type.num_fields else values).is_valid().to_pylist()
-    return present
+            yield from (values.flatten()[0] if values.type.num_fields else values).is_valid().to_pylist()
+
+    return {
+        column: [found for number in range(len(groups)) for found in present(number, leaf)]
+        for column, leaf in leaves.items()
+    }
+
+
+def _all_present(group: Any, leaf: int) -> bool | None:
+    """True if every row has a value, False if none has, and otherwise None."""
+    statistics = group.column(leaf).statistics
+    nulls = statistics.null_count if statistics is not None else None
+    return nulls == 0 if nulls in (0, group.num_rows) else None

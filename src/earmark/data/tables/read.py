@@ -37,6 +37,8 @@ def read_table(path: Path) -> Table:
         return read_xlsx(path, data)
     if signature == b"\xd0\xcf\x11\xe0":
         raise InputError(f"{path.name} is an old or password-protected workbook; save it as xlsx or CSV")
+    if data.startswith((b"ARROW1\0\0", b"FEA1\0")):
+        raise InputError(f"{path.name} is a Feather file; save it as Parquet or CSV")
     text = decode_text(data, path.name)
     if fenced := _CODE_FENCE.fullmatch(text):  # pasted from a chat or a README
         text = fenced[1]

@@ -5,6 +5,8 @@ import io
 import re
 import warnings
 import zipfile
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,36 +20,75 @@ def read_xlsx(path: Path, data: bytes) -> Table:
     """Read the first visible sheet with several columns, which passes over a cover sheet of notes."""
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
-            grids = _visible_grids(path.name, data)
+            grid = _first_table(_visible_grids(path.name, data))
     except InputError:
         raise
     except Exception as error:  # openpyxl lets through whatever zipfile and its XML parser raise
         raise InputError(f"{path.name} is not a readable xlsx workbook; save it as xlsx or CSV") from error
-    return table_from_grid(path, max(grids, key=_header_width_up_to_two, default=[]))
+    return table_from_grid(path, grid)
 
 
-def _visible_grids(name: str, data: bytes) -> list[Grid]:
+def _first_table(grids: Iterator[Grid]) -> Grid:
+    best: Grid = []
+    for grid in grids:
+        best = max(best, grid, key=_header_width_up_to_two)
+        if _header_width_up_to_two(best) == 2:
+            break
+    return best
+
+
+def _visible_grids(name: str, data: bytes) -> Iterator[Grid]:
+    """The sheets that are read share the limits.
+
+    One stray cell stands for all the empty ones before it, and a text that is stored once can fill any cell.
+    """
     import openpyxl
 
+    _check_parts(name, data)
+    workbook = openpyxl.load_workbook(_Metered(data), read_only=True, data_only=True)
+    rows = cells = characters = 0
+    for sheet in workbook.worksheets:
+        if sheet.sheet_state != "visible":
+            continue
+        sheet.reset_dimensions()  # some writers state a wrong size, which would cut the table
+        stored = []
+        for row in sheet.iter_rows():
+            stored.append(row)
+            rows, cells = rows + 1, cells + len(row)
+            check_shape(name, rows, cells)
+        grid = [[_as_typed(cell) for cell in row] for row in stored]
+        characters += sum(sum(map(len, row)) for row in grid)
+        check_size(f"{name}, unpacked,", characters)
+        yield grid
+
+
+class _Metered(io.BytesIO):
+    """A workbook is read about twice over, unless its sheets share one part, which then counts only once."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self._left_bytes = 4 * len(data)
+
+    def read(self, size: int | None = -1) -> bytes:
+        data = super().read(size)
+        self._left_bytes -= len(data)
+        if self._left_bytes < 0:
+            raise zipfile.BadZipFile("a part is used again and again")
+        return data
+
+
+def _check_parts(name: str, data: bytes) -> None:
+    """zipfile cuts a part to its declared size only after unpacking it, unless it is read in pieces."""
     with zipfile.ZipFile(io.BytesIO(data)) as packed:
         check_size(f"{name}, unpacked,", sum(part.file_size for part in packed.infolist()))
-    workbook = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-    grids: list[Grid] = []
-    for sheet in workbook.worksheets:
-        if sheet.sheet_state == "visible":
-            sheet.reset_dimensions()  # some writers state a wrong size, which would cut the table
-            grids.append([[_as_typed(cell) for cell in cells] for cells in _rows_of(name, sheet)])
-    return grids
-
-
-def _rows_of(name: str, sheet: Any) -> list[Any]:
-    """One stray cell far to the right or below stands for all the empty ones before it."""
-    rows, cells = [], 0
-    for row in sheet.iter_rows():
-        rows.append(row)
-        cells += len(row)
-        check_shape(name, len(rows), cells)
-    return rows
+        for part in packed.infolist():
+            if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise zipfile.BadZipFile("no spreadsheet program packs a part in this way")
+            declared_bytes = part.file_size
+            part.file_size += 1  # so that any more shows
+            with packed.open(part) as content:
+                if sum(map(len, iter(partial(content.read, 2**20), b""))) > declared_bytes:
+                    raise zipfile.BadZipFile("a part is larger than it declares")
 
 
 def _header_width_up_to_two(grid: Grid) -> int:
