@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from statsmodels.regression.linear_model import WLS
 from statsmodels.stats.proportion import proportion_confint
 
 from earmark.scoring.bootstrap import estimate_from_counts
@@ -26,6 +27,25 @@ def test_equal_clusters_give_students_interval_on_the_cluster_means():
     found = estimate_mean([Observation(x, 1, speaker) for speaker, row in enumerate(table) for x in row])
     expected = stats.ttest_1samp(table.mean(axis=1), 0).confidence_interval()
     assert (found.low, found.high, found.clusters) == pytest.approx((*expected, 6))
+
+
+def test_a_clustered_error_rate_has_the_jackknife_interval_of_a_weighted_regression():
+    rng = np.random.default_rng(4)
+    speakers, words = np.repeat(range(8), 5), rng.integers(5, 35, 40)
+    errors = rng.poisson(rng.gamma(9, 0.17 / 9, 8)[speakers] * words)
+
+    def fit(rows):
+        return WLS((errors / words)[rows], np.ones(rows.sum()), weights=words[rows]).fit().params[0]
+
+    rate = fit(speakers >= 0)
+    error = np.sqrt(7 / 8 * sum((fit(speakers != speaker) - rate) ** 2 for speaker in range(8)))
+    # Bell and McCaffrey's degrees of freedom, in matrix form.
+    root = np.sqrt(np.bincount(speakers, words) / words.sum())
+    adjusted = (np.eye(8) - np.outer(root, root)) * root / np.sqrt(1 - root**2)
+    eigenvalues = np.linalg.eigvalsh(adjusted.T @ adjusted)
+    freedom = eigenvalues.sum() ** 2 / (eigenvalues**2).sum()
+    found = estimate_mean(list(map(Observation, errors.tolist(), words.tolist(), speakers.tolist())))
+    assert (found.low, found.high) == pytest.approx(stats.t.interval(0.95, freedom, rate, error))
 
 
 def test_one_speakers_own_score_rests_on_its_items():
@@ -63,20 +83,20 @@ def marks_by_speaker(rng, clusters):
     ]
 
 
-def word_errors_by_speaker(rng, clusters):
+def word_errors_by_speaker(rng, clusters, shape=9):
     observations = []
-    for speaker, rate in enumerate(rng.gamma(9, 0.17 / 9, clusters)):
+    for speaker, rate in enumerate(rng.gamma(shape, 0.17 / shape, clusters)):
         words = rng.integers(5, 35, rng.integers(3, 10))
         counted = zip(rng.poisson(rate * words).tolist(), words.tolist(), strict=True)
         observations += [Observation(errors, length, speaker) for errors, length in counted]
     return observations
 
 
-def answers_by_recording(rng, clusters):
+def answers_by_recording(rng, clusters, beta=(3.5, 1.5), sizes=(6, 14)):
     return [
         Observation(float(right), 1, recording)
-        for recording, chance in enumerate(rng.beta(3.5, 1.5, clusters))
-        for right in rng.random(rng.integers(6, 14)) < chance
+        for recording, chance in enumerate(rng.beta(*beta, clusters))
+        for right in rng.random(rng.integers(*sizes)) < chance
     ]
 
 
