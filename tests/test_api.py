@@ -7,7 +7,7 @@ import pytest
 
 import earmark
 from tests.support.media import tone
-from tests.support.tables import pitch_table
+from tests.support.tables import PITCHES, pitch_table, read_rows
 
 FIRST = "baseline:first"
 
@@ -76,3 +76,21 @@ def test_rows_that_differ_only_in_their_audio_are_different_runs(here):
 
     low, high, low_again = (earmark.run(rows(hz), FIRST).folder for hz in (200, 400, 200))
     assert low == low_again != high
+
+
+def test_the_extractor_takes_a_missing_reply_and_choices_that_are_no_list_of_texts():
+    assert earmark.extract_choice(None, ["rain", "wind"]) is None
+    assert earmark.extract_choice("I hear 3 voices.", [2, 3, 4]) == 1
+    assert earmark.extract_choice("wind", np.array(["rain", "wind"])) == 1
+    for reply, choices in ((1.5, ["rain", "wind"]), ("B", "rain, wind")):
+        with pytest.raises(earmark.InputError):
+            earmark.extract_choice(reply, choices)
+
+
+def test_a_gap_in_accuracy_is_bounded_by_a_hundred_points(here):
+    rows = read_rows(pitch_table(here, 4))
+    # The first choice is right for both of group b, and for one of the two of group a.
+    answers = [PITCHES[0], PITCHES[1], PITCHES[0], PITCHES[0]]
+    tagged = [row | {"side": side, "answer": a} for row, side, a in zip(rows, "aabb", answers, strict=True)]
+    (gap,) = earmark.run(tagged, FIRST, gap="side").to_json()["gaps"]
+    assert (gap["value"], gap["low"], gap["high"]) == (0.5, -1, 1)

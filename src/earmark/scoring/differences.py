@@ -151,9 +151,9 @@ def _test(
         return value, None, None, None
     if shift.error < _ROUNDING:
         return _test_without_spread(value, items, scale)
-    margin, widest = t_quantile(shift.degrees_of_freedom) * shift.error, scale.ceiling - scale.floor
+    margin = t_quantile(shift.degrees_of_freedom) * shift.error
     p = float(2 * stdtr(shift.degrees_of_freedom, -abs(value) / shift.error))
-    return value, max(-widest, value - margin), min(widest, value + margin), p
+    return value, *scale.bounds_of_difference(value, margin), p
 
 
 def _test_without_spread(

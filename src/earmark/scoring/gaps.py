@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from earmark.scoring.rules import Scale
 from earmark.scoring.statistics import Influence, influence, t_quantile
 from earmark.scoring.tally import Grouping, Marked, Sheet, split_by
 from earmark.types import Item
@@ -74,7 +75,7 @@ def find_gaps(
             sheet.rule.metric,
             sheet.rule.name,
             sheet.judge,
-            *_difference(*spread),
+            *_difference(spread[0], spread[1], sheet.rule.scale),
             n=len(first) + len(second),
             clusters=(sizes[0], sizes[1]) if all(sizes) else None,
             independent=_t_test("ttest_ind", *scores, equal_var=False),
@@ -84,7 +85,7 @@ def find_gaps(
 
 
 def _difference(
-    first: Influence, second: Influence
+    first: Influence, second: Influence, scale: Scale
 ) -> tuple[float, float | None, float | None, float | None]:
     from scipy.special import stdtr
 
@@ -101,8 +102,8 @@ def _difference(
     else:  # Welch and Satterthwaite
         freedom = variance**2 / sum(side.variance**2 / side.degrees_of_freedom for side in (first, second))
     error = math.sqrt(variance)
-    margin = t_quantile(freedom) * error
-    return value, value - margin, value + margin, float(2 * stdtr(freedom, -abs(value) / error))
+    low, high = scale.bounds_of_difference(value, t_quantile(freedom) * error)
+    return value, low, high, float(2 * stdtr(freedom, -abs(value) / error))
 
 
 def _paired_test(

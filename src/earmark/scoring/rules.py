@@ -75,6 +75,11 @@ class Scale:
             return estimate_proportion(observations)
         return estimate_mean(observations, self.floor, self.ceiling)
 
+    def bounds_of_difference(self, value: float, margin: float) -> tuple[float, float]:
+        """Two scores cannot be further apart than the scale is wide."""
+        widest = self.ceiling - self.floor
+        return max(-widest, value - margin), min(widest, value + margin)
+
 
 SHARE = Scale(0, 1, binary=True)
 ERROR_RATE = Scale(0, math.inf, higher_is_better=False)

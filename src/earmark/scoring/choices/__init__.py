@@ -5,15 +5,17 @@ how firmly it names each. `claims` gathers these and `weighing` settles between 
 look for are in `cues`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from string import ascii_uppercase
 from typing import Literal
+
+from earmark.errors import InputError
 
 __all__ = ["extract_choice"]
 
 
 def extract_choice(
-    reply: str, choices: Sequence[str], *, asked: Literal["letter", "text"] = "text"
+    reply: str | None, choices: Iterable[object], *, asked: Literal["letter", "text"] = "text"
 ) -> int | None:
     """The index of the choice that `reply` commits to, or None if it commits to none.
 
@@ -33,20 +35,22 @@ def extract_choice(
     >>> extract_choice("C", ["C", "A", "D", "B"]), extract_choice("C", ["C", "A", "D", "B"], asked="letter")
     (0, 2)
     """
-    bare = reply.strip()
-    if not bare or not choices:
+    if not isinstance(reply, str | None) or isinstance(choices, str):
+        raise InputError("extract_choice takes a reply's text and a list of choices.")
+    texts = tuple(map(str, choices))
+    if not reply or not (bare := reply.strip()) or not texts:
         return None
-    labels = ascii_uppercase[: len(choices)] if len(choices) <= len(ascii_uppercase) else ""
+    labels = ascii_uppercase[: len(texts)] if len(texts) <= len(ascii_uppercase) else ""
     is_label = len(bare) == 1 and bare in labels
     if not (is_label and asked == "letter"):
         for text in (reply, bare):
-            if text in choices:
-                return choices.index(text)
-    if is_label and (asked == "letter" or all(choice.strip(" .").upper() != bare for choice in choices)):
+            if text in texts:
+                return texts.index(text)
+    if is_label and (asked == "letter" or all(choice.strip(" .").upper() != bare for choice in texts)):
         return labels.index(bare)
 
     # Imported late, so that a run of bare replies never pays for compiling the patterns.
     from earmark.scoring.choices.decision import decide
     from earmark.scoring.choices.options import Options
 
-    return decide(reply, Options.of(tuple(choices), labels, asked == "letter"))
+    return decide(reply, Options.of(texts, labels, asked == "letter"))
