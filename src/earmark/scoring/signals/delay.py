@@ -14,7 +14,8 @@ LONGEST_DELAY_S = 10
 _USUAL_DELAY_S = 0.3
 _EXCERPT_S = 20
 _TREBLE_EXCERPT_S = 1
-_BASS_LAG_S = 0.004  # less than the period of most voices, whose next peak would fit too
+# How far the bass can mislead each measure. Any further, a voice's previous period would fit too.
+_WAVEFORM_ERROR_S, _ENVELOPE_ERROR_S = 0.004, 0.002
 # Below these correlations, a peak may be chance.
 _WAVEFORM_KEPT = 0.7
 _ENVELOPE_KEPT = 0.4
@@ -66,7 +67,7 @@ def _match_around(centre: int, reference: Audio, output: Audio) -> _Match:
     lags = _lags(reach_s, reach_s, rate_hz)
     lag, waveform = best_lag(lags, np.abs(correlations(_waveform(reference), _waveform(output), lags)))
     if waveform >= _WAVEFORM_KEPT:
-        return _Match(centre + _by_the_treble(lag, reference, output), waveform)
+        return _Match(centre + _by_the_treble(lag, _WAVEFORM_ERROR_S, reference, output), waveform)
     # A vocoder makes up its own phase, so only the rise and fall of each band tells the time.
     lags = _lags(reach_s, reach_s, _FINE_HZ)
     fit = correlations(envelopes(reference, _FINE_HZ), envelopes(output, _FINE_HZ), lags)
@@ -74,15 +75,15 @@ def _match_around(centre: int, reference: Audio, output: Audio) -> _Match:
     rough = round(frame * rate_hz / _FINE_HZ)
     # Where the two agree to within a frame, the waveform is the more exact.
     lag = lag if abs(lag - rough) <= rate_hz / _FINE_HZ else rough
-    return _Match(centre + _by_the_treble(lag, reference, output), waveform, envelope)
+    return _Match(centre + _by_the_treble(lag, _ENVELOPE_ERROR_S, reference, output), waveform, envelope)
 
 
-def _by_the_treble(lag: int, reference: Audio, output: Audio) -> int:
+def _by_the_treble(lag: int, reach_s: float, reference: Audio, output: Audio) -> int:
     """A codec's high-pass filter holds the bass back, and in music the bass decides the waveforms' lag."""
     reference, output = _around_the_peak(*_shifted(lag, reference, output), _TREBLE_EXCERPT_S)
     if _too_short(reference, output):
         return lag
-    lags = _lags(min(_BASS_LAG_S, _usual_reach_s(reference, output)), 0, reference.rate_hz)
+    lags = _lags(min(reach_s, _usual_reach_s(reference, output)), 0, reference.rate_hz)
     fit = correlations(np.diff(_waveform(reference)), np.diff(_waveform(output)), lags)
     earlier, treble = best_lag(lags, fit)
     return lag + earlier if treble >= max(_TREBLE_KEPT, 1.5 * abs(fit[-1])) else lag

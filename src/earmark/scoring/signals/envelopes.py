@@ -26,4 +26,4 @@ def envelopes(audio: Audio, frame_rate_hz: int) -> Floats:
     # A product of matrices in single precision is several times quicker than many short FFTs.
     power = np.square(np.ascontiguousarray(framed) @ _WINDOWED_WAVES) @ _BANDS
     # The fourth root keeps one loud syllable from deciding alone.
-    return np.sqrt(np.sqrt(power.T, dtype=np.float64, order="C"))
+    return np.asarray(np.sqrt(np.sqrt(power.T, dtype=np.float64, order="C")))
