@@ -126,6 +126,24 @@ def test_each_kind_of_label_is_learnt_and_both_heads_are_scored(here, make, metr
         assert pick(result, metric)["n"] == pick(result, metric, "official")["n"] == 8
 
 
+def test_a_head_that_was_still_learning_is_called_undertrained_even_when_its_records_are_reused(here):
+    arguments = (spec("Bands"), "--data", write_task(here, pitch), "--probe-head", "paper")
+    for axes in ("probes", "stability,probes"):
+        notes = codec(*arguments, "--probe-epochs", 5, "--axes", axes).result["notes"]
+        assert any("undertrained" in note and "after 5 steps" in note for note in notes)
+
+
+def test_a_head_that_has_begun_to_overfit_is_not_called_undertrained(here, monkeypatch):
+    def contrary(number):
+        samples, cells = pitch(number)
+        return samples, pitch(number + 1)[1] if SPLITS[number % 5] == "validation" else cells
+
+    monkeypatch.setattr("earmark.runs.codec.probes.ProbeSetup", partial(ProbeSetup, learning_rate=0.05))
+    options = ("--axes", "probes", "--probe-head", "paper", "--probe-epochs", 40)
+    outcome = codec(spec("Bands"), "--data", write_task(here, contrary), *options)
+    assert (outcome.status, "undertrained" in outcome.stderr) == (0, False)
+
+
 def test_transcripts_are_learnt(here):
     result = codec(spec("Bands"), "--data", write_task(here, melody), "--axes", "probes").result
     assert pick(result, "cer")["value"] == pick(result, "wer")["value"] == 0

@@ -1,6 +1,6 @@
 """Probes: a head is trained on the frozen codec's output, and predicts for each test clip."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -14,7 +14,10 @@ from earmark.runs.codec.features import Features, encode_all
 from earmark.runs.workers import Worker
 from earmark.scoring.normalisers import normalise_unicode
 from earmark.tokens.probes import Examples, Head, ProbeSetup, train_probe
-from earmark.types import Item, Reply, Request
+from earmark.types import Item, Record, Reply, Request
+
+_STEPS = ("steps", "best_step")
+_LAST_STRETCH = 0.9
 
 
 class _ProbeTester(Worker):
@@ -46,11 +49,14 @@ class _ProbeTester(Worker):
 
     def work(self, request: Request) -> Reply:
         (predicted,) = self._probe.predict([self._features.store.get(request.text)])
+        # In each record, since another run may reuse it and never train.
+        trained = {name: self._probe.details[name] for name in _STEPS if self._head == "paper"}
         if isinstance(predicted, str):
-            return Reply(predicted)
+            return Reply(predicted, details=trained)
         if self._setup.kind == "tagging":
-            return Reply("", details={"scores": dict(zip(self._probe.labels, predicted, strict=True))})
-        return Reply("", details={"values": predicted})
+            scores = dict(zip(self._probe.labels, predicted, strict=True))
+            return Reply("", details={"scores": scores, **trained})
+        return Reply("", details={"values": predicted, **trained})
 
     def _examples(self, items: Sequence[Item]) -> Examples:
         targets = [item.source["target"] for item in items]
@@ -66,6 +72,7 @@ def run_probes(run: CodecRun) -> None:
     # Where to cut a clip to one window is known only once every clip's frames have been counted.
     needs_frames = "paper" in heads or task.kind == "ctc" or task.windowing == "fit"
     embeddings = encode_all(run, Embedder(run.codec, run.fitting), EMBEDDINGS, needs_frames=needs_frames)
+    warnings: list[str] = []
     for head in heads:
         reads_ids = head == "paper" and task.kind == "ctc" and run.codec.traits.tokens
         features = encode_all(run, Tokenizer(run.codec, run.fitting), TOKENS) if reads_ids else embeddings
@@ -73,14 +80,27 @@ def run_probes(run: CodecRun) -> None:
         tester = _ProbeTester(run, features, setup, head)
         jobs = run.runner.without_settled(features.test_jobs(run.items_of(PROBES), probe_stage(head)))
         run.runner.run_stage(f"Probing ({head})", tester.as_system(f"the {head} probe"), jobs)
+        warnings += _warn_if_undertrained(map(run.runner.outcome, jobs), setup)
     run.layout.probe_kind, run.layout.probe_heads = task.kind, list(heads)
     run.layout.target_names = _target_names(task, run.plan.items)
     run.layout.token_axes.append(PROBES)
     which = "the linear head (careful) and the paper's (official)" if len(heads) > 1 else "the linear head"
     run.save_layout(
         f"Probes: {task.kind} by {which}, trained on {len(embeddings.train):,} clips "
-        f"and selected on {len(embeddings.validation):,}."
+        f"and selected on {len(embeddings.validation):,}.",
+        *warnings,
     )
+
+
+def _warn_if_undertrained(records: Iterable[Record], setup: ProbeSetup) -> Iterator[str]:
+    """The paper's recipe counts epochs, so a small task gets too few steps at its low learning rate."""
+    details = next((record.reply.details for record in records if record.reply), {})
+    if "steps" in details and details["best_step"] > _LAST_STRETCH * details["steps"]:
+        yield (
+            "Warning: the paper's head is undertrained, so `official` may understate the codec. "
+            f"Its validation loss was still falling after {details['steps']:,} steps; "
+            f"raise --probe-epochs from {setup.epochs}."
+        )
 
 
 def _setup(task: ProbeTask, features: Features, epochs: int | None) -> ProbeSetup:
