@@ -1,5 +1,6 @@
 import csv
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -174,12 +175,57 @@ def test_speaker_similarity_is_the_cosine_of_the_named_models_vectors(clips):
     assert [pick(result, "speaker_similarity")["value"] for result in results] == pytest.approx([0.5, 1])
 
 
+@pytest.fixture
+def stand_in(here, monkeypatch):
+    """The folder that stands for the default speaker model of a user who lacks SpeechBrain."""
+    pytest.importorskip("transformers")
+    monkeypatch.setitem(sys.modules, "speechbrain", None)
+    monkeypatch.setattr("earmark.runs.codec.metrics._STAND_IN_FOR_ECAPA", f"hf:{here / 'wavlm'}")
+    (here / "wavlm").mkdir()
+    return here / "wavlm"
+
+
+def test_without_speechbrain_another_model_compares_voices_and_the_result_says_so(clips, stand_in):
+    import torch
+    from transformers import Wav2Vec2FeatureExtractor, WavLMConfig, WavLMForXVector
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "conv_dim": (8,) * 7, "tdnn_dim": (8,) * 5}
+    config = WavLMConfig(num_hidden_layers=1, num_attention_heads=2, use_weighted_layer_sum=True, **sizes)
+    WavLMForXVector(config).save_pretrained(stand_in)
+    Wav2Vec2FeatureExtractor(return_attention_mask=True).save_pretrained(stand_in)
+    result = codec(spec("unchanged"), "--data", clips, "--metrics", "speaker_similarity").result
+    assert pick(result, "speaker_similarity")["value"] == pytest.approx(1)
+    assert result["departures"] == ["speaker similarity not by ECAPA"]
+    assert any(str(stand_in) in note and "install speechbrain" in note for note in result["notes"])
+
+
+def test_a_default_speaker_model_that_cannot_be_had_names_the_way_out(clips, stand_in):
+    outcome = codec(spec("unchanged"), "--data", clips, "--metrics", "speaker_similarity")
+    assert (outcome.status, "--speaker-model" in outcome.stderr) == (2, True)
+
+
 def test_a_bare_command_shows_reconstruction_and_names_the_axes_that_do_not_apply(clips):
     outcome = earmark_cli("codec", "g722", "--data", clips, "--concurrency", 1)
     assert outcome.status == 0
     assert "bit_rate_kbps" in outcome.stdout
     assert "Stability: not applicable, as the codec has no token ids." in outcome.stdout
+    assert "Probes: not applicable, as the codec has no embeddings" in outcome.stdout
+    assert "--metrics can add speaker_similarity" in outcome.stdout
     assert "each reply" not in outcome.stdout
+
+
+@pytest.mark.parametrize(("metric", "expected"), [("bit_rate_kbps", 64), ("delay_ms", 22 / 16)])
+def test_a_metric_that_comes_with_the_others_can_be_asked_for_alone(clips, metric, expected):
+    result = codec("g722", "--data", clips, "--metrics", metric).result
+    assert pick(result, metric)["value"] == pytest.approx(expected, rel=0.01)
+
+
+def test_an_option_for_an_axis_that_does_not_run_is_called_unused(clips):
+    notes = codec("g722", "--data", clips, "--metrics", "bit_rate_kbps", "--preset", "paper").result["notes"]
+    assert [note for note in notes if "not used" in note] == [
+        "--preset was not used; add perplexity to --axes."
+    ]
 
 
 def test_a_codec_with_none_of_the_axes_asked_for_has_no_scores(clips):

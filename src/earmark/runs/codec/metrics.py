@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from earmark.benchmarks.audiocodecbench.data import Corpus
 from earmark.digest import digest
-from earmark.errors import EarmarkError, InputError
+from earmark.errors import EarmarkError, InputError, StoppedError
 from earmark.extras import require
 from earmark.models.speakers import SpeakerModel, open_speaker_model
 from earmark.models.system import System, open_recogniser
@@ -16,6 +17,9 @@ from earmark.scoring.signals import SIGNAL_METRICS
 from earmark.types import Item
 
 _DEFAULT_ASR = "hf:openai/whisper-base"
+# SpeechBrain is in no extra, since its torchaudio must be the build that is made for the user's torch.
+_STAND_IN_FOR_ECAPA = "hf:microsoft/wavlm-base-plus-sv"
+_TO_GET_ECAPA = "For the paper's model, ECAPA, install speechbrain and the torchaudio made for your torch."
 _ERROR_RATES = ("wer", "cer")
 
 _Opened = TypeVar("_Opened")
@@ -37,6 +41,13 @@ class Yardsticks:
             "speaker_model": voices and f"{voices.label} [{digest(dict(voices.identity))[:8]}]",
         }
 
+    @property
+    def departures(self) -> list[str]:
+        """Each speaker model's cosines have a scale of their own."""
+        voices = self.speaker_model
+        is_other = voices is not None and voices.identity["scheme"] != "ecapa"
+        return ["speaker similarity not by ECAPA"] * is_other
+
 
 def choose_yardsticks(corpus: Corpus, items: Sequence[Item], options: CodecOptions) -> Yardsticks:
     """A metric that the user asked for must be possible. Of the default ones, any that is not is left out."""
@@ -47,7 +58,11 @@ def choose_yardsticks(corpus: Corpus, items: Sequence[Item], options: CodecOptio
     )
     unwanted = ["visqol", *(_ERROR_RATES * (not has_transcripts))]
     unwanted += ["speaker_similarity"] * (not is_speech and options.speaker_model is None)
-    found.metrics = [metric for metric in chosen or METRICS if chosen or metric not in unwanted]
+    found.metrics = [m for m in chosen or METRICS if m in METRICS and (chosen or m not in unwanted)]
+    if not chosen and corpus.domain is None and "speaker_similarity" in unwanted:
+        found.notes.append(
+            "If this is speech, --metrics can add speaker_similarity, and a table with transcripts adds wer."
+        )
 
     def attempt(metrics: Sequence[str], insisted: bool, opener: Callable[[], _Opened]) -> _Opened | None:
         if not (wanted := [metric for metric in metrics if metric in found.metrics]):
@@ -58,7 +73,7 @@ def choose_yardsticks(corpus: Corpus, items: Sequence[Item], options: CodecOptio
             if insisted:
                 raise
             found.metrics = [metric for metric in found.metrics if metric not in wanted]
-            found.notes.append(f"Left out: {', '.join(wanted)}. {error}")
+            found.notes.append(f"Left out: {', '.join(wanted)}. {' '.join(str(error).split())}")
             return None
 
     for name, signal in SIGNAL_METRICS.items():
@@ -78,10 +93,22 @@ def choose_yardsticks(corpus: Corpus, items: Sequence[Item], options: CodecOptio
     )
     insisted = bool(chosen or options.speaker_model)
     found.speaker_model = attempt(
-        ["speaker_similarity"], insisted, lambda: open_speaker_model(options.speaker_model)
+        ["speaker_similarity"], insisted, partial(_open_voices, options.speaker_model)
     )
     for role, label in (("Transcripts", found.asr), ("Speaker similarity", found.speaker_model)):
         found.notes += [f"{role}: by {label.label}."] if label else []
+    if found.departures and options.speaker_model is None:
+        found.notes[-1] += f" {_TO_GET_ECAPA}"
     if not is_speech and {"pesq", "stoi"} & {*found.metrics}:
         found.notes.append("PESQ and STOI were designed for speech; on other sound, read them with care.")
     return found
+
+
+def _open_voices(spec: str | None) -> SpeakerModel:
+    """By default ECAPA where its library is installed, and otherwise a model that transformers can run."""
+    if spec is not None or find_spec("speechbrain"):
+        return open_speaker_model(spec)
+    try:
+        return open_speaker_model(_STAND_IN_FOR_ECAPA)
+    except (InputError, StoppedError) as error:
+        raise type(error)(f"{str(error).rstrip('.')}. --speaker-model names another model.") from error

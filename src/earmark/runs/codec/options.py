@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from earmark.benchmarks.audiocodecbench.layout import AXES
+from earmark.benchmarks.audiocodecbench.layout import AXES, PERPLEXITY, PROBES, RECONSTRUCTION
 from earmark.benchmarks.audiocodecbench.reconstruction_rules import MODEL_METRICS
 from earmark.errors import InputError
 from earmark.runs.options import Options, as_names
@@ -11,6 +11,8 @@ from earmark.scoring.signals import SIGNAL_METRICS
 from earmark.tokens.presets import PRESETS
 
 METRICS = (*SIGNAL_METRICS, *MODEL_METRICS)
+# These come with any other metric, but may be named too.
+_BY_THE_WAY = ("bit_rate_kbps", "real_time_factor", "delay_ms")
 _HEADS = {"linear": ["linear"], "paper": ["linear", "paper"]}
 
 
@@ -26,7 +28,7 @@ class CodecOptions(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         _choose(self.axes, AXES, "--axes")
-        _choose(self.metrics, METRICS, "--metrics")
+        _choose(self.metrics, (*METRICS, *_BY_THE_WAY), "--metrics")
         _choose(self.preset or (), PRESETS, "--preset")
         if self.probe_head not in _HEADS:
             raise InputError(f'--probe-head must be linear or paper, not "{self.probe_head}".')
@@ -40,7 +42,27 @@ class CodecOptions(Options):
 
     @property
     def chosen_metrics(self) -> list[str]:
-        return _choose(self.metrics, METRICS, "--metrics")
+        return _choose(self.metrics, (*METRICS, *_BY_THE_WAY), "--metrics")
+
+    @property
+    def wanted_axes(self) -> list[str]:
+        return self.chosen_axes or ([RECONSTRUCTION] if self.chosen_metrics else list(AXES))
+
+    @property
+    def unused(self) -> list[str]:
+        """A note for each option that was given for an axis that is not wanted."""
+        given = {
+            ("--metrics", RECONSTRUCTION): self.metrics,
+            ("--asr", RECONSTRUCTION): self.asr,
+            ("--speaker-model", RECONSTRUCTION): self.speaker_model,
+            ("--preset", PERPLEXITY): self.preset,
+            ("--probe-head", PROBES): self.probe_head != "linear",
+        }
+        return [
+            f"{option} was not used; add {axis} to --axes."
+            for (option, axis), value in given.items()
+            if value and axis not in self.wanted_axes
+        ]
 
     @property
     def heads(self) -> list[str]:

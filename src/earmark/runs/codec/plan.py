@@ -5,7 +5,13 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from earmark.benchmarks.audiocodecbench.data import Corpus, find_corpora
-from earmark.benchmarks.audiocodecbench.layout import AXES, PERPLEXITY, PROBES, RECONSTRUCTION, CodecLayout
+from earmark.benchmarks.audiocodecbench.layout import (
+    PERPLEXITY,
+    PROBES,
+    RECONSTRUCTION,
+    STABILITY,
+    CodecLayout,
+)
 from earmark.benchmarks.audiocodecbench.rules import codec_benchmark
 from earmark.benchmarks.benchmark import Dataset, ManualStepError, Wanted
 from earmark.benchmarks.selection import sample
@@ -60,7 +66,7 @@ def plan_codecs(
         find_corpora(source if isinstance(source, str) else Path(source), options.columns)
         for source in sources
     ]
-    wanted = options.chosen_axes or ([RECONSTRUCTION] if options.chosen_metrics else list(AXES))
+    wanted = options.wanted_axes
     corpora = [(corpus, len(group) > 1) for group in found for corpus in group if {*corpus.axes} & {*wanted}]
     if not corpora:
         hint = " For probes, a table needs the columns label and split." if PROBES in wanted else ""
@@ -83,13 +89,16 @@ def plan_codecs(
 
 
 def _lack(axis: str, traits: CodecTraits, corpus: Corpus) -> str | None:
+    """The codec's lack comes first, since other data would not mend it."""
+    if axis == RECONSTRUCTION and not traits.reconstructs:
+        return "the codec has no decoder"
+    if axis == PROBES and not (traits.embeddings or traits.tokens):
+        return "the codec has no embeddings or token ids"
+    if axis in (STABILITY, PERPLEXITY) and not traits.tokens:
+        return "the codec has no token ids"
     if axis not in corpus.axes:
         return "the data has no labels and splits" if axis == PROBES else "the data is not meant for it"
-    if axis == RECONSTRUCTION:
-        return None if traits.reconstructs else "the codec has no decoder"
-    if axis == PROBES:
-        return None if traits.embeddings or traits.tokens else "the codec has no embeddings or token ids"
-    return None if traits.tokens else "the codec has no token ids"
+    return None
 
 
 def _plan(
@@ -130,6 +139,7 @@ def _plan(
         "preset": preset,
         "probe": [options.heads, options.probe_epochs] if PROBES in axes else None,
         "departures": [
+            *yardsticks.departures,
             *[f"the {preset} language model"] * (preset not in (None, "paper")),
             *[f"{options.probe_epochs} epochs of probing"] * bool(PROBES in axes and options.probe_epochs),
         ],
@@ -142,7 +152,7 @@ def _plan(
     }
     manifest = describe_run(selection, system, settings, (), options)
     manifest.codec = asdict(layout)
-    manifest.notes += [*notes, *yardsticks.notes]
+    manifest.notes += [*notes, *yardsticks.notes, *options.unused]
     manifest.notes += [
         f"{axis.capitalize()}: not applicable, as {reason}." for axis, reason in lacking.items()
     ]

@@ -41,7 +41,8 @@ class _VoiceComparer(Worker):
 
 def run_reconstruction(run: CodecRun) -> None:
     signals = [metric for metric in run.plan.yardsticks.metrics if metric in SIGNAL_METRICS]
-    meter = SignalMeter(signals, music=run.plan.corpus.domain == "music") if signals else None
+    measures = signals or "delay_ms" in run.plan.options.chosen_metrics
+    meter = SignalMeter(signals, music=run.plan.corpus.domain == "music") if measures else None
     with meter.warmed_up(_processes_to_warm(run)) if meter else nullcontext():
         _code_and_compare(run, meter)
 
