@@ -27,7 +27,8 @@ def codec(
         str | None, typer.Option(metavar="SPEC", help="For WER.  [default: hf:openai/whisper-base]")
     ] = None,
     speaker_model: Annotated[
-        str | None, typer.Option(metavar="SPEC", help="For speaker similarity.  [default: ecapa]")
+        str | None,
+        typer.Option(metavar="SPEC", help="For speaker similarity.  [default: ecapa, or else WavLM]"),
     ] = None,
     preset: Annotated[
         str | None,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from earmark.errors import InputError, ItemError, StoppedError
 from earmark.extras import require
+from earmark.models.devices import choose_device
 from earmark.models.user_code import use_neighbours_of
 from earmark.models.user_errors import raising, stop_on_error
 from earmark.models.user_objects import find_file
@@ -78,7 +79,9 @@ def open_speaker_model(spec: str | None) -> SpeakerModel:
 
 def _open_ecapa(spec: Spec) -> SpeakerModel:
     from earmark.models.hf.checkpoint import find_checkpoint
+    from earmark.models.hf.plan import read_device
 
+    device = read_device(spec)
     spec.reject_unread()
     if missing := [module for module in ("torch", "torchaudio", "speechbrain") if not find_spec(module)]:
         raise InputError(
@@ -88,10 +91,10 @@ def _open_ecapa(spec: Spec) -> SpeakerModel:
     target = spec.target or ECAPA
     checkpoint = find_checkpoint(target, "hyperparams.yaml")
     identity = {"scheme": "ecapa", "model": checkpoint.identity()}
-    return SpeakerModel(f"ecapa:{target}", identity, lambda: _start_ecapa(checkpoint))
+    return SpeakerModel(f"ecapa:{target}", identity, lambda: _start_ecapa(checkpoint, device))
 
 
-def _start_ecapa(checkpoint: Checkpoint) -> Embed:
+def _start_ecapa(checkpoint: Checkpoint, device: str | None) -> Embed:
     """Built here, since SpeechBrain's own loader would run whatever the checkpoint's YAML names."""
     import torch
     from huggingface_hub import hf_hub_download
@@ -101,7 +104,7 @@ def _start_ecapa(checkpoint: Checkpoint) -> Embed:
     weights = Path(checkpoint.source, _ECAPA_WEIGHTS)
     if checkpoint.commit:
         weights = Path(hf_hub_download(checkpoint.source, _ECAPA_WEIGHTS, revision=checkpoint.commit))
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = choose_device("ecapa", device)
     filter_bank, network = Fbank(n_mels=80), ECAPA_TDNN(80, channels=[1024, 1024, 1024, 1024, 3072])
     network.load_state_dict(torch.load(weights, map_location="cpu", weights_only=True))
     network.to(device).eval()

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from earmark.atomic import writing_cache_entry
 from earmark.digest import digest, seed_from
 from earmark.errors import StoppedError
+from earmark.models.devices import choose_device
 from earmark.tokens.schedule import Progress, Schedule
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -23,7 +24,7 @@ _MOST_UNSAVED_STEPS = 2_000
 
 def device() -> str:
     """Not MPS, which lacks operations that the probes need."""
-    return "cuda" if torch.cuda.is_available() else "cpu"
+    return choose_device("Training", mps=False)
 
 
 def count_parameters(network: nn.Module) -> int:

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from earmark.codecs.hf.weights import Weights
 from earmark.errors import EarmarkError, ItemError, StoppedError
+from earmark.models.devices import choose_device
 from earmark.models.hf.engine import is_out_of_memory, release_memory
 from earmark.models.hf.families import Family
 from earmark.models.hf.plan import Plan
 from earmark.models.hf.quiet import quiet
-from earmark.models.hf.weights import OPTIONAL_WEIGHT, choose_device, load_part, refuse_missing
+from earmark.models.hf.weights import OPTIONAL_WEIGHT, load_part, refuse_missing
 from earmark.types import Accepts
 
 
@@ -35,7 +36,7 @@ class Runtime:
             language=None,
             trust_remote_code=False,
         )
-        self._device = choose_device(self._plan)
+        self._device = choose_device(weights.name, weights.device)
         self.network: Any = None
 
     def load_part(self, loader: str, **options: Any) -> Any:

@@ -8,6 +8,7 @@ import torch
 import transformers
 
 from earmark.errors import StoppedError
+from earmark.models.devices import choose_device
 from earmark.models.hf.checkpoint import Checkpoint
 from earmark.models.hf.plan import Plan
 
@@ -27,7 +28,7 @@ def load_part(loader: Any, plan: Plan, **options: Any) -> Any:
 
 
 def load_network(plan: Plan) -> Any:
-    device = choose_device(plan)
+    device = choose_device(plan.name, plan.device)
     # Otherwise transformers asks a hub service to convert old weights, in a thread that delays our exit.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     network, report = load_part(
@@ -51,15 +52,6 @@ def load_network(plan: Plan) -> Any:
 def switch_adapters(network: Any, off: Collection[str]) -> None:
     """Turn on every other adapter, since loading one turns off those that came with the model."""
     network.set_adapter([name for name in network.peft_config if name not in off])
-
-
-def choose_device(plan: Plan) -> str:
-    devices = ["cuda"] if torch.cuda.is_available() else []
-    devices += [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    devices += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
-    if plan.device and plan.device not in devices:
-        raise StoppedError(f"{plan.name}: torch finds no {plan.device}. Use one of: {', '.join(devices)}.")
-    return plan.device or devices[0]
 
 
 def _model_class(plan: Plan) -> Any:
