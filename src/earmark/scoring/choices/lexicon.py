@@ -9,12 +9,12 @@ SYNONYMS = _rows(
     """male man guy gentleman; female woman lady; child kid; baby infant; people person human
     speak speech talk spoke spoken; sing sung sang; tv television; phone telephone; car automobile
     airplane aeroplane plane aircraft; motorcycle motorbike; bicycle bike; ocean sea; synthesizer synth
-    applause applaud clap; laugh laughter; happy joy joyful cheerful; angry anger; sad sadness
+    applause applaud clap; laugh laughter; happy joyful cheerful; angry anger; sad sadness
     fear fearful afraid scared frightened; large big; fast quick rapid; begin start began; none neither
     moderate medium; fix repair; book reserve; train railway; place put; adult grown; unsure uncertain
     outdoor outside; indoor inside; saxophone sax"""
 )
-"""The words of a row stand for its first."""
+"""The words of a row stand for its first. "Joy" is left out: AHELM's careful rule tells it from "joyful"."""
 
 CONTRASTS = _rows(
     """male female child baby; large small; fast slow; high low; loud quiet soft; long short; left right
