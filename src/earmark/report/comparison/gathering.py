@@ -29,7 +29,7 @@ def gather(
             if benchmark is None or run.benchmark in (suite_members(benchmark) or [benchmark]):
                 if not run.scores and not keep_unscored:
                     raise InputError(
-                        f"{run.folder} has no scores to compare, since its answers are withheld."
+                        f"{run.folder} has no scores to compare. `earmark score` on it says why."
                     )
                 runs.append(run)
         except InputError as error:
