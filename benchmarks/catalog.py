@@ -21,7 +21,7 @@ CASES = {
     "help": Case("earmark --help", start_up.measure, (INSPECT,)),
     "instant": Case("1,000 items, instant service", requests.measure_instant, (LMMS_EVAL, INSPECT)),
     "latency": Case("1,000 items, 200 ms service", requests.measure_latency),
-    "many": Case("10,000 items, instant service", requests.measure_many, (LMMS_EVAL,), repeats=1),
+    "many": Case("10,000 items, instant service", requests.measure_many, (LMMS_EVAL, INSPECT), repeats=1),
     "video": Case("eight frames and the sound from 720p clips", video.measure, (MOVIEPY,)),
     "signals": Case("PESQ and STOI through Opus on LibriSpeech", signals.measure),
     "whisper": Case("whisper-tiny on LibriSpeech", whisper.measure, (WHISPER_TINY,), repeats=1),

@@ -39,17 +39,18 @@ def measure_latency(bench: Bench) -> Outcome:
 
 
 def measure_many(bench: Bench) -> Outcome:
-    """Inspect sits this one out: it is the slower peer at 1,000 items, and its cost is by the item."""
     with _clients(bench, latency_s=0) as clients:
         contenders = {
             "Earmark": clients.earmark(_MANY_ITEMS),
             "Earmark at 1,000": clients.earmark(_ITEMS),
             "lmms-eval": clients.lmms_eval(_MANY_ITEMS),
+            "Inspect": clients.inspect(_MANY_ITEMS),
         }
         costs = race(contenders, bench.repeats, bench.work)
     many, few = medians(costs["Earmark"]), medians(costs["Earmark at 1,000"])
     targets = [
         times_faster(costs, "lmms-eval", at_least=3),
+        times_faster(costs, "Inspect", at_least=3),
         Target("times the peak memory at 1,000 items", many.peak_mb / few.peak_mb, "at most", 1.3),
     ]
     added = _MANY_ITEMS - _ITEMS
