@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from earmark.runs.marking import answer_record
 from earmark.runs.store import StoredRun
-from earmark.runs.variants import ROTATED
+from earmark.runs.variants import ROTATED, WORDS_ONLY
 from earmark.scoring.accuracy import always_first, chance
 from earmark.scoring.differences import LEVEL, Difference
 from earmark.scoring.figures import figure, interval
@@ -18,7 +18,7 @@ _MOST_GROUPS_OF_A_TAG = 12
 _MOST_IDS_NAMED = 8
 _WHAT_IS_LOST = {
     "swapped": "With another item's audio",
-    "transcript": "With the words alone",
+    WORDS_ONLY: "With the words alone",
     "no-video": "Without the pictures",
     "no-audio": "Without the sound",
 }

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from earmark.report.entries import Entry
 from earmark.runs.jobs import TRANSCRIPT
+from earmark.runs.variants import WORDS_ONLY
 from earmark.scoring.rules import ANSWER
 from earmark.types import Item
 
@@ -54,7 +55,7 @@ def heard_under(variant: str, entry: Entry) -> dict[str, set[object]]:
         stage = record.stage.partition("/")[0]
         if record.variant != variant or record.reply is None or not record.media:
             continue
-        if variant == "transcript":
+        if variant == WORDS_ONLY:
             heard[record.item].update([record.reply.text] if stage == TRANSCRIPT else [])
         elif stage in (ANSWER, TRANSCRIPT):
             heard[record.item].update(clip.get("hash") for clip in record.media)
