@@ -12,7 +12,7 @@ from earmark.runs.answering import execute
 from earmark.runs.campaign import Skipped, plan_all
 from earmark.runs.cluster.connection import disconnecting
 from earmark.runs.costs import Budget
-from earmark.runs.options import Options, PathLike, as_list, as_path
+from earmark.runs.options import Options, PathLike, as_list, as_path, is_several
 from earmark.runs.result import Run
 from earmark.runs.runner import Progress
 from earmark.runs.saved import score_again, score_file
@@ -88,7 +88,7 @@ def run_all(
     All are checked by this call, before the first request. Members of a suite whose data cannot be had come
     first, as `Skipped`.
     """
-    if not (_is_several(benchmarks) and _is_several(models)):
+    if not (is_several(benchmarks) and is_several(models)):
         raise InputError("run_all takes a list of benchmarks and a list of models.")
     return _carry_out(list(benchmarks), list(models), _options(options, _RUN_OPTIONS, "a run"))
 
@@ -117,7 +117,7 @@ def check(
     """
     from earmark.runs.checks.inspection import OPTIONS, check_all
 
-    if not _is_several(benchmarks):
+    if not is_several(benchmarks):
         raise InputError("check takes a list of benchmarks.")
     settings = _options(options, OPTIONS, "a check")
     with show_progress("check", shown=settings.progress) as progress:
@@ -136,7 +136,7 @@ def run_codecs(codecs: Sequence[object], data: Sequence[PathLike], **options: An
     from earmark.runs.codec.options import CodecOptions
     from earmark.runs.codec.plan import plan_codecs
 
-    if not (_is_several(codecs) and _is_several(data)):
+    if not (is_several(codecs) and is_several(data)):
         raise InputError("run_codecs takes a list of codecs and a list of sources.")
     own = {option.name for option in fields(CodecOptions) if option.init} - _AUDIT_OPTIONS
     settings = CodecOptions(**_stated(options, own | _CODEC_OPTIONS, "a codec's run"))
@@ -317,7 +317,3 @@ def _stated(given: dict[str, Any], allowed: set[str], job: str) -> dict[str, Any
             f"{', '.join(unknown)}: not an option of {job}. Its options: {', '.join(sorted(allowed))}."
         )
     return {name: value for name, value in given.items() if value is not None}
-
-
-def _is_several(values: object) -> bool:
-    return isinstance(values, Iterable) and not isinstance(values, str | Mapping)

@@ -142,5 +142,8 @@ def as_texts(values: object) -> list[str]:
 
 def as_list(values: object) -> list[Any]:
     """From one value or several."""
-    several = isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping)
-    return list(cast("Iterable[Any]", values)) if several else [values]
+    return list(cast("Iterable[Any]", values)) if is_several(values) else [values]
+
+
+def is_several(values: object) -> bool:
+    return isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping)

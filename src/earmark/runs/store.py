@@ -59,14 +59,17 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(f"{folder} is not a run: it has no {MANIFEST}. {hint}")
     try:
         stored = orjson.loads(path.read_bytes())
-        if stored["format"] > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format {stored['format']}, and this Earmark reads up to {FORMAT_VERSION}. "
-                "Upgrade Earmark."
-            )
+        refuse_newer_format(path, stored["format"], FORMAT_VERSION)
         return formats.parse_manifest(stored)
     except (ValueError, TypeError, KeyError) as error:
         raise DamagedRunError(f"{path} is damaged ({error}). {_RESTORE}") from error
+
+
+def refuse_newer_format(path: Path, found: int, newest: int) -> None:
+    if found > newest:
+        raise InputError(
+            f"{path} has format {found}, and this Earmark reads up to {newest}. Upgrade Earmark."
+        )
 
 
 def read_items(folder: Path) -> list[Item]:

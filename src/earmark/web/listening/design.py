@@ -10,6 +10,7 @@ from pathlib import Path
 import orjson
 
 from earmark.errors import InputError
+from earmark.runs.store import refuse_newer_format
 
 FORMAT_VERSION = 1
 DESIGN, STIMULI = "test.json", "stimuli"
@@ -61,11 +62,7 @@ def read_design(folder: Path) -> Design:
     path = folder / DESIGN
     try:
         stored = orjson.loads(path.read_bytes())
-        if stored["format"] > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format {stored['format']}, and this Earmark reads up to {FORMAT_VERSION}. "
-                "Upgrade Earmark."
-            )
+        refuse_newer_format(path, stored["format"], FORMAT_VERSION)
         stored["conditions"] = [Condition(**condition) for condition in stored["conditions"]]
         stored["trials"] = [Trial(**trial) for trial in stored["trials"]]
         design = Design(**stored)
