@@ -102,9 +102,9 @@ def checked_embeddings(frames: Array, width: int) -> Array:
     return frames.astype(np.float32) if len(frames) else np.zeros((1, width), np.float32)
 
 
-def summarise(frames: Array) -> Array:
+def summarise(frames: Array, width: int | None = None) -> Array:
     """Each column's mean over time, and then its deviation: all that the linear head reads of a clip."""
-    frames = checked_embeddings(frames, frames.shape[-1])
+    frames = checked_embeddings(frames, width or frames.shape[-1])
     moments = frames.mean(axis=0, dtype=float), frames.std(axis=0, dtype=float)
     return np.concatenate(moments).astype(np.float32)
 

@@ -78,7 +78,7 @@ def _pool(clip: Array, setup: ProbeSetup, width: int | None) -> Tensor:
     if is_summary(clip):
         return torch.tensor(checked_embeddings(clip[None], 2 * width if width else len(clip))[0])
     frames = clip[: setup.window_frames] if setup.windowing == "fit" else clip
-    return torch.from_numpy(summarise(checked_embeddings(frames, width or clip.shape[-1])))
+    return torch.from_numpy(summarise(frames, width))
 
 
 def _solve(
