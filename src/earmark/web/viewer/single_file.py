@@ -14,7 +14,8 @@ from earmark.web.server import STATIC
 from earmark.web.viewer.items import describe_item
 from earmark.web.viewer.overview import PAGE, ViewedRuns, page_json
 
-_LINKED_FILES = re.compile(r"<!-- files -->.*<!-- /files -->", re.DOTALL)
+_LINKED_FILES = re.compile(r"<!-- files -->(.*)<!-- /files -->", re.DOTALL)
+_STYLESHEET = re.compile(r'href="(\w+)/([\w-]+\.css)"')
 
 
 def write_single_file(viewed: ViewedRuns, path: Path, *, with_audio: bool) -> None:
@@ -23,15 +24,16 @@ def write_single_file(viewed: ViewedRuns, path: Path, *, with_audio: bool) -> No
     refuse_to_overwrite(
         path, (entry.run.stored for board in viewed.boards for entry in board.comparison.given)
     )
-    before, after = _LINKED_FILES.split((PAGE / "index.html").read_text("utf-8"))
+    before, links, after = _LINKED_FILES.split((PAGE / "index.html").read_text("utf-8"))
     with writing_output(path, "Choose another --html.") as file:
-        file.write((before + _styles_and_scripts()).encode())
+        file.write((before + _styles_and_scripts(links)).encode())
         file.writelines(_data_block(*block).encode() for block in _data(viewed, with_audio))
         file.write(after.encode())
 
 
-def _styles_and_scripts() -> str:
-    styles = "".join(path.read_text("utf-8") for path in (STATIC / "base.css", PAGE / "viewer.css"))
+def _styles_and_scripts(links: str) -> str:
+    folders = {"static": STATIC, "page": PAGE}
+    styles = "".join((folders[at] / name).read_text("utf-8") for at, name in _STYLESHEET.findall(links))
     # A module in a data: URL has no folder, so its neighbours are found through an import map.
     modules = {
         f"page/{path.name}": _data_url(

@@ -1,5 +1,6 @@
 // The frame around the pages. The address after # says which benchmark, page and item are open.
 
+import { itemsLink, scoresLink, setting } from "./address.js";
 import { fill, html, notices, select } from "./dom.js";
 import { itemsPage } from "./items.js";
 import { scoresPage } from "./scores.js";
@@ -15,13 +16,15 @@ addEventListener("unhandledrejection", ({ reason }) =>
 
 const overview = await source.overview();
 const { boards } = overview;
-boards.forEach((board, number) => Object.assign(board, { number }));
+for (const [title, namesakes] of Map.groupBy(boards, (board) => board.title))
+  namesakes.forEach((board, at) => (board.key = at ? `${title} (${at + 1})` : title));
+boards.forEach((board, number) => (board.number = number));
 let shown = {};
 
 async function show() {
   const hash = location.hash;
   const address = new URLSearchParams(hash.slice(1));
-  const board = boards[Number(address.get("board") ?? NaN)] ?? (boards.length === 1 ? boards[0] : null);
+  const board = boards.find(({ key }) => key === setting("benchmark")) ?? (boards.length === 1 ? boards[0] : null);
   const page = board && address.get("page") === "items" ? "items" : "scores";
   drawHeader(board, page);
   const next =
@@ -36,7 +39,7 @@ async function show() {
 }
 
 function drawHeader(board, page) {
-  const addressOf = (number, name) => `#board=${number}&page=${name}`;
+  const addressOf = (number, name) => (boards[number] && name === "items" ? itemsLink : scoresLink)(boards[number]);
   const options = [[ALL, "All benchmarks"], ...boards.map(({ number, title }) => [number, title])];
   const menu = select("Benchmark", options, (number) => (location.hash = addressOf(number, page)));
   menu.value = board?.number ?? ALL;

@@ -1,5 +1,6 @@
 // The page of items: filters, the list, and the open item.
 
+import { remember } from "./address.js";
 import { fill, html } from "./dom.js";
 import { count } from "./figures.js";
 import { filterBar } from "./filters.js";
@@ -54,11 +55,7 @@ export async function itemsPage(board, address) {
       );
       detail.scrollTop = 0;
       if (item && detail.isConnected)
-        history.replaceState(
-          null,
-          "",
-          `#${new URLSearchParams({ board: board.number, page: "items", row })}`,
-        );
+        remember({ row });
     } finally {
       loading = false;
     }
