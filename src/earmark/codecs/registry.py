@@ -40,6 +40,8 @@ _MODULES = {
     **{scheme: scheme for scheme in ("units", "lyra", "files", "python")},
 }
 _NAMED_BY_PATH = ("hf", "units", "lyra", "files", "python")
+# These say nothing of which codec it is, or else choose its bit rate.
+_WITHIN_A_SERIES = ("name", "size", "device", "bit_rate", "codebooks", "quality")
 
 
 @dataclass(frozen=True)
@@ -86,15 +88,28 @@ def open_codec(codec: str | object) -> OpenedCodec:
     remember_options(spec.options)
     # These are read first, so that a user's class gets only the options that are left.
     name, size = spec.text("name"), spec.text("size")
+    spec.text("series")  # `series_of` finds it in the stored spec
     adapter = _build(spec)
     spec.reject_unread()
     options = without_secrets(spec.options)
     # Two settings of one codec often share a table, so the label keeps what tells them apart.
-    settings = {option: value for option, value in options.items() if option not in ("size", "device")}
+    settings = {key: value for key, value in options.items() if key not in ("size", "device", "series")}
     label = name or _written(spec, settings)
     return OpenedCodec(
         label, _written(spec, options), size, adapter, _provenance(label, adapter, spec.target)
     )
+
+
+def series_of(spec: str) -> str:
+    """The curve that a codec's run lies on, from its stored spec: the codec, whatever its bit rate."""
+    parsed = parse_spec(spec)
+    if chosen := parsed.text("series"):
+        return chosen
+    is_rate = parsed.target[:1].isdigit() and parsed.scheme not in _NAMED_BY_PATH
+    codec = _CodecSpec(parsed.scheme, "" if is_rate else parsed.target)
+    if parsed.scheme == "python" or parsed.scheme not in _MODULES:  # any option may be what sets its rate
+        return str(codec)
+    return _written(codec, {k: value for k, value in parsed.options.items() if k not in _WITHIN_A_SERIES})
 
 
 def _provenance(label: str, codec: Codec, target: str) -> Provenance:

@@ -1,14 +1,17 @@
-"""A model's checkpoints in the order of their steps."""
+"""Runs that lie on one curve: a model's checkpoints by step, and a codec's settings by bit rate."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from earmark.codecs.registry import series_of
 from earmark.digest import digest
-from earmark.results.compare.entries import Entry
+from earmark.results.compare.entries import Entry, Measure
 from earmark.results.compare.flags import Flag
 from earmark.results.compare.load import label_runs
 from earmark.text import listed
+
+BIT_RATE = "bit_rate_kbps"
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,3 +56,38 @@ def flag_repeats(benchmark: str, entries: Sequence[Entry]) -> Iterator[Flag]:
             steps = listed([f"step {step}" for step in curve.repeated])
             message = f"{curve.label} has several runs on {benchmark} at {steps}. Its curve shows the latest."
             yield Flag(benchmark, "steps", message)
+
+
+@dataclass(frozen=True, slots=True)
+class RateCurve:
+    label: str
+    points: Sequence[tuple[float, Entry]]
+    """With their bit rates in kbit/s, rising."""
+
+
+@dataclass(frozen=True, slots=True)
+class RateCurves:
+    curves: Sequence[RateCurve]
+    notes: Sequence[str]
+
+
+def find_rate_curves(entries: Sequence[Entry]) -> RateCurves:
+    series: dict[str, list[tuple[float, Entry]]] = defaultdict(list)
+    unplaced = []
+    for entry in entries:
+        if entry.manifest.codec is not None:
+            score = entry.score(Measure(BIT_RATE, "careful"))
+            if score and score.value:
+                series[series_of(entry.manifest.system.spec)].append((score.value, entry))
+            elif entry.manifest.codec.metrics:
+                unplaced.append(entry.label)
+    curves = [
+        RateCurve(label if points[1:] else points[0][1].label, sorted(points, key=lambda point: point[0]))
+        for label, points in series.items()
+    ]
+    note = (
+        f"Left out, for want of a bit rate: {listed(unplaced)}. State one with ,bit_rate=6k."
+        if unplaced
+        else ""
+    )
+    return RateCurves(curves, [note] if note else [])
