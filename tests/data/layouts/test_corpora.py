@@ -125,3 +125,11 @@ def test_a_row_of_totals_is_refused_but_a_speaker_of_that_name_is_not():
     with pytest.raises(InputError, match=r"test\.tsv, row 4 holds the totals"):
         items_of(write_lines("test.tsv", *lines, "Total\t\t\t5"))
     assert len(items_of(write_lines("test.tsv", *lines, "Total\tc.wav\t\t5"))) == 3
+
+
+@pytest.mark.parametrize("unit", ["-", "(s)"])
+def test_a_row_of_units_is_refused_but_a_dash_in_an_items_row_is_not(unit):
+    header, rows = "client_id\tpath\tsentence\tlength", ["anna\ta.wav\tyes\t2", "bo\tb.wav\tno\t3,5"]
+    with pytest.raises(InputError, match=r"test\.tsv, row 2 holds the units"):
+        items_of(write_lines("test.tsv", header, f"\t\t\t{unit}", *rows))
+    assert len(items_of(write_lines("test.tsv", header, f"\tc.wav\t\t{unit}", *rows))) == 3

@@ -29,6 +29,7 @@ _SAMPLE_CHARACTERS = 1 << 16
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?(?:\r\n|\r|\n)', re.IGNORECASE)
 _COMMON_VOICE_HEADER = re.compile(r"(?:^|\t) *client[_ ]id *(?:\t|\r?$)", re.IGNORECASE | re.MULTILINE)
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt|totale|totaal|合计|合計|总计):?", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[]?(?:[-–%]|m?s|secs?|seconds|min|k?hz|db|samples|count|years)[)\]]?", re.IGNORECASE)
 _QUOTED_CELL = re.compile(r'(?<![^\t\r\n])"(?:[^"]|"")*+"(?![^\t\r\n])')
 
 
@@ -224,6 +225,8 @@ def _table_from_grid(path: Path, grid: Grid) -> Table:
     rows = within_limits(name, _rows(name, grid, top, positions))
     if len(rows) > 1 and _holds_totals(rows[-1], rows[:-1]):
         raise InputError(f"{rows[-1].place} holds the totals of the rows above it; remove it")
+    if len(rows) > 1 and _holds_units(rows[0], rows[1:]):
+        raise InputError(f"{rows[0].place} holds the units of the columns; remove it")
     return Table(path, tuple(positions), rows)
 
 
@@ -233,16 +236,28 @@ def _holds_totals(last: Row, above: Sequence[Row]) -> bool:
     if not 2 <= len(filled) < len(last.cells) or not _TOTAL.fullmatch(filled.pop(next(iter(filled)))):
         return False
 
-    def number(text: str) -> float:
-        return float(text.replace(",", ".") or 0)
-
     try:
         return all(
-            math.isclose(number(text), sum(number(row.text(column)) for row in above), rel_tol=0.01)
+            math.isclose(_number(text), sum(_number(row.text(column)) for row in above), rel_tol=0.01)
             for column, text in filled.items()
         )
     except ValueError:
         return False
+
+
+def _holds_units(first: Row, below: Sequence[Row]) -> bool:
+    """A unit or a dash over columns of numbers, and nothing over the others."""
+    filled = [column for column in first.cells if first.text(column)]
+    if len(filled) == len(first.cells) or not all(_UNIT.fullmatch(first.text(column)) for column in filled):
+        return False
+    try:
+        return bool([_number(row.text(column)) for row in below[:SAMPLE_ROWS] for column in filled])
+    except ValueError:
+        return False
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", ".") or 0)
 
 
 def _rows(name: str, grid: Grid, top: int, positions: dict[str, int]) -> Iterator[Row]:
