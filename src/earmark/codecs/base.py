@@ -13,6 +13,8 @@ from earmark.media.audio import resample
 from earmark.spec import Spec
 from earmark.types import Audio, Codec, CodecTraits, Reconstruction, Tokens
 
+_LOWEST_BIT_RATE = 50  # about what speech's words alone take; a lower figure was meant as kbit/s
+
 
 class BaseCodec:
     """A `Codec` that gives nothing. An adapter overrides what its traits promise."""
@@ -67,12 +69,25 @@ def read_bit_rate(spec: Spec, text: str, allowed: Sequence[int]) -> int:
 
     Encoders quietly swap a rate that they lack for another, so any other is refused.
     """
-    written = re.fullmatch(r"(\d{1,7}(?:\.\d+)?)(k?)", text, re.IGNORECASE)
-    bit_rate = round(float(written[1]) * (1000 if written[2] else 1)) if written else 0
+    bit_rate = _parse_bit_rate(text)
     if bit_rate not in allowed:
         fault = f'"{text}" is not a bit rate that it has' if text else "the bit rate is missing"
         raise InputError(f"{spec}: {fault}. Give {_describe(allowed)}.")
     return bit_rate
+
+
+def read_stated_bit_rate(spec: Spec) -> int | None:
+    """It is not called `bit_rate`, which a user's class may take for itself, in any unit."""
+    text = spec.text("stated_bit_rate")
+    if text is not None and _parse_bit_rate(text) < _LOWEST_BIT_RATE:
+        raise InputError(f'{spec}: write stated_bit_rate in bit/s, such as 6k or 1500, not "{text}".')
+    return None if text is None else _parse_bit_rate(text)
+
+
+def _parse_bit_rate(text: str) -> int:
+    """0 if it is none."""
+    written = re.fullmatch(r"(\d{1,7}(?:\.\d+)?)(k?)", text, re.IGNORECASE)
+    return round(float(written[1]) * (1000 if written[2] else 1)) if written else 0
 
 
 def _describe(allowed: Sequence[int]) -> str:

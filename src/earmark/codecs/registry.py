@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from importlib.metadata import entry_points
 
+from earmark.codecs.base import read_stated_bit_rate
 from earmark.codecs.python import adapt_live, build_registered
 from earmark.digest import digest
 from earmark.errors import InputError, concerning
@@ -40,8 +41,8 @@ _MODULES = {
     **{scheme: scheme for scheme in ("units", "lyra", "files", "python")},
 }
 _NAMED_BY_PATH = ("hf", "units", "lyra", "files", "python")
-# These say nothing of which codec it is, or else choose its bit rate.
-_WITHIN_A_SERIES = ("name", "size", "device", "bit_rate", "codebooks", "quality")
+_NOT_IN_LABELS = ("size", "device", "series", "stated_bit_rate")
+_WITHIN_A_SERIES = (*_NOT_IN_LABELS, "name", "bit_rate", "codebooks", "quality")
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class OpenedCodec:
     size: str | None
     codec: Codec
     provenance: Provenance
+    stated_bit_rate: int | None = None
+    """In bit/s, in place of what the codec reports."""
 
 
 class _CodecSpec(Spec):
@@ -88,16 +91,16 @@ def open_codec(codec: str | object) -> OpenedCodec:
     remember_options(spec.options)
     # These are read first, so that a user's class gets only the options that are left.
     name, size = spec.text("name"), spec.text("size")
+    stated_bit_rate = read_stated_bit_rate(spec)
     spec.text("series")  # `series_of` finds it in the stored spec
     adapter = _build(spec)
     spec.reject_unread()
     options = without_secrets(spec.options)
     # Two settings of one codec often share a table, so the label keeps what tells them apart.
-    settings = {key: value for key, value in options.items() if key not in ("size", "device", "series")}
+    settings = {key: value for key, value in options.items() if key not in _NOT_IN_LABELS}
     label = name or _written(spec, settings)
-    return OpenedCodec(
-        label, _written(spec, options), size, adapter, _provenance(label, adapter, spec.target)
-    )
+    provenance = _provenance(label, adapter, spec.target)
+    return OpenedCodec(label, _written(spec, options), size, adapter, provenance, stated_bit_rate)
 
 
 def series_of(spec: str) -> str:

@@ -349,6 +349,7 @@ class CodecEntry:
     probe_kind: str | None
     probe_heads: list[str]
     target_names: list[str]
+    stated_bit_rate: int | None = None
 
     @classmethod
     def of(cls, layout: "CodecLayout") -> Self:
@@ -364,6 +365,7 @@ class CodecEntry:
             probe_kind=layout.probe_kind,
             probe_heads=list(layout.probe_heads),
             target_names=list(layout.target_names),
+            stated_bit_rate=layout.stated_bit_rate,
         )
 
     def to_layout(self) -> "CodecLayout":
@@ -381,10 +383,14 @@ class CodecEntry:
             probe_kind=self.probe_kind,
             probe_heads=self.probe_heads,
             target_names=self.target_names,
+            stated_bit_rate=self.stated_bit_rate,
         )
 
     def to_json(self) -> Json:
-        return asdict(self)
+        stored = asdict(self)
+        if self.stated_bit_rate is None:
+            del stored["stated_bit_rate"]
+        return stored
 
 
 @dataclass(kw_only=True)

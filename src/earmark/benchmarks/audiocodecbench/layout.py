@@ -38,6 +38,8 @@ class CodecLayout:
     """Why an axis has no scores."""
     metrics: list[str] = field(default_factory=list)
     """Of reconstruction, in the order in which they are shown."""
+    stated_bit_rate: int | None = None
+    """In bit/s, if the user gave one. It stands for what the codec reports."""
     token_axes: list[str] = field(default_factory=list)
     """Which of stability, perplexity and probes have been reached."""
     first_codebook: bool = False

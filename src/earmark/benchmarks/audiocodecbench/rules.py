@@ -73,11 +73,11 @@ def codec_benchmark(name: str, layout: CodecLayout, own_metrics: Mapping[str, Sc
 
 def reconstruction_rules(layout: CodecLayout, own_metrics: Mapping[str, Scale]) -> Iterator[Rule]:
     for metric in layout.metrics:
-        for rule in _rules_of_metric(metric, own_metrics):
+        for rule in _rules_of_metric(metric, layout, own_metrics):
             yield replace(rule, applies=rule.applies or _in_reconstruction)
 
 
-def _rules_of_metric(metric: str, own_metrics: Mapping[str, Scale]) -> Iterator[Rule]:
+def _rules_of_metric(metric: str, layout: CodecLayout, own_metrics: Mapping[str, Scale]) -> Iterator[Rule]:
     if metric in own_metrics:
         scale, score_item = own_metrics[metric], partial(_score_measured, "careful", metric)
         yield Rule(reported_name(metric, scale), "careful", score_item, scale, stage=own_metric_stage(metric))
@@ -95,7 +95,7 @@ def _rules_of_metric(metric: str, own_metrics: Mapping[str, Scale]) -> Iterator[
             metric, "careful", partial(_score_measured, "careful", metric), Scale(-1, 1), stage=SPEAKER
         )
     elif metric == "bit_rate_kbps":
-        yield Rule(metric, "careful", partial(_score_per_second, "bits", 1e-3), COST, stage=RECONSTRUCT)
+        yield Rule(metric, "careful", partial(_score_bit_rate, layout.stated_bit_rate), COST, stage=RECONSTRUCT)
     elif metric == "real_time_factor":
         yield Rule(metric, "careful", partial(_score_per_second, "coding_s", 1), COST, stage=RECONSTRUCT)
     else:
@@ -145,6 +145,13 @@ def _score_delay(answer: Answer) -> ItemScore:
     return (
         replace(item_score, read="the delay of the other clips") if "shared_ms" in conditions else item_score
     )
+
+
+def _score_bit_rate(stated: int | None, answer: Answer) -> ItemScore:
+    if stated is None:
+        return _score_per_second("bits", 1e-3, answer)
+    duration_s = answer.details["duration_s"]
+    return ItemScore("scored", stated / 1000 * duration_s, duration_s)
 
 
 def _score_per_second(quantity: str, unit: float, answer: Answer) -> ItemScore:

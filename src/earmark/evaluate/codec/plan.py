@@ -160,6 +160,7 @@ def _plan(
         layout=CodecLayout(
             group_by=list(corpus.benchmark.grouping.tags),
             not_applicable=lacking,
+            stated_bit_rate=opened.stated_bit_rate,
             first_codebook=codec.identity.get("codebooks") == 1,
         ),
         codebook_training=(
@@ -176,6 +177,8 @@ def _plan(
     manifest.codec = CodecEntry.of(evaluation.layout)
     manifest.metrics = {metric.name: MetricEntry.of(metric) for metric in evaluation.metric_set.own}
     manifest.notes += [*notes, *evaluation.metric_set.notes, *options.unused]
+    if opened.stated_bit_rate and RECONSTRUCTION in axes:
+        manifest.notes.append("The bit rate was stated, and not measured.")
     manifest.notes += [f"{axis.capitalize()}: not applicable, as {why}." for axis, why in lacking.items()]
 
     steps: list[Step] = [partial(_STEPS[axis], evaluation) for axis in axes]

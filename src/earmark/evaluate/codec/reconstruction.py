@@ -84,7 +84,8 @@ def _list_metrics(
 ) -> None:
     """The chosen ones, and those that come with them at no cost."""
     metrics = list(evaluation.metric_set.metrics)
-    if any(record.reply and record.reply.details["bits"] is not None for record in coded):
+    is_reported = any(record.reply and record.reply.details["bits"] is not None for record in coded)
+    if is_reported or evaluation.layout.stated_bit_rate:
         metrics.append("bit_rate_kbps")
     if not evaluation.codec.traits.looks_up:
         metrics.append("real_time_factor")

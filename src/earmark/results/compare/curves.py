@@ -73,21 +73,22 @@ class RateCurves:
 
 def find_rate_curves(entries: Sequence[Entry]) -> RateCurves:
     series: dict[str, list[tuple[float, Entry]]] = defaultdict(list)
-    unplaced = []
+    unplaced, stated = [], []
     for entry in entries:
-        if entry.manifest.codec is not None:
-            score = entry.score(Measure(BIT_RATE, "careful"))
-            if score and score.value:
-                series[series_of(entry.manifest.system.spec)].append((score.value, entry))
-            elif entry.manifest.codec.metrics:
-                unplaced.append(entry.label)
+        codec, score = entry.manifest.codec, entry.score(Measure(BIT_RATE, "careful"))
+        if codec and score and score.value:
+            series[series_of(entry.manifest.system.spec)].append((score.value, entry))
+            stated += [entry.label] if codec.stated_bit_rate else []
+        elif codec and codec.metrics:
+            unplaced.append(entry.label)
     curves = [
         RateCurve(label if points[1:] else points[0][1].label, sorted(points, key=lambda point: point[0]))
         for label, points in series.items()
     ]
-    note = (
-        f"Left out, for want of a bit rate: {listed(unplaced)}. State one with ,bit_rate=6k."
-        if unplaced
-        else ""
-    )
-    return RateCurves(curves, [note] if note else [])
+    notes = [f"The bit rate of {listed(stated)} is stated, and not measured."] if stated else []
+    if unplaced:
+        notes.append(
+            f"No bit rate is known for {listed(unplaced)}, so there is no point. "
+            "Add one to the codec, as in ,stated_bit_rate=6k."
+        )
+    return RateCurves(curves, notes)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from earmark.results.formatting import format_value, is_ranked
 from earmark.results.run import ScoredRun
-from earmark.results.synthesis import speech_departures
+from earmark.results.synthesis import speech_departures, was_made_elsewhere
 from earmark.results.usage import summarise_usage
 from earmark.scoring.aggregation import Grouping, ItemScoreSet, ScoredItem, aggregate, split_by
 from earmark.scoring.rules import ItemScore
@@ -243,7 +243,7 @@ class Entry:
         for record, reply in own:
             for kind, tokens in reply.usage.items():
                 spent[kind][record.item] += tokens
-            if record.latency_s is not None:
+            if record.latency_s is not None and not was_made_elsewhere(record):
                 seconds[record.item] += record.latency_s
         means = {kind: by_item.total() / len(by_item) for kind, by_item in spent.items()}
         cost = summarise_usage((record for record, _ in own), self.manifest.stages).cost
