@@ -17,7 +17,7 @@ from tests.support.cli import earmark_cli
 from tests.support.media import tone, write_audio
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -43,6 +43,14 @@ def test_every_command_uses_options_that_exist(page):
         assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known | {"--help"}
 
 
+def test_the_reference_names_every_command_and_option():
+    reference = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
+    named = {*re.findall(r"--[\w-]+|earmark \w+", reference)}
+    for name, command in get_command(app).commands.items():
+        options = [{*each.opts, *each.secondary_opts} for each in command.params if each.opts[0][0] == "-"]
+        assert [forms for forms in [{f"earmark {name}"}, *options] if not forms & named] == []
+
+
 @each_page
 def test_every_link_leads_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
@@ -54,7 +62,7 @@ def test_every_link_leads_somewhere(page):
 
 
 @pytest.mark.parametrize(
-    "name", ["runs.md", "audit.md", pytest.param("own-models.md", marks=pytest.mark.weights)]
+    "name", ["runs.md", "audit.md", pytest.param("models.md", marks=pytest.mark.weights)]
 )
 def test_the_commands_that_need_no_data_run(here, name):
     page = ROOT / "docs" / name

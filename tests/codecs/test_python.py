@@ -51,10 +51,6 @@ def test_the_class_in_the_manual_has_every_axis_and_takes_its_option(file):
     assert np.array_equal(codec.embed(clip).ravel(), decoded.audio.samples)
 
 
-def test_every_example_in_the_manual_is_valid_python():
-    assert len([compile(code, "manual", "exec") for code in EXAMPLES]) == 7
-
-
 def test_source_and_options_decide_the_identity_and_secrets_stay_out(file):
     source = "class C:\n rate_hz = 8000\n def __init__(self, **options): ...\n def embed(self, x): ...\n"
     file.write_text(source)

@@ -159,7 +159,7 @@ def test_real_corpora_read_in_place(corpus, columns, kind, count, classes):
 
 
 def test_the_example_in_the_manual_reads_as_described(tmp_path):
-    page = (Path(__file__).parents[3] / "docs/own-data.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/data.md").read_text(encoding="utf-8")
     path = tmp_path / "questions.csv"
     path.write_text(re.search(r"```csv\n(.*?)```", page, re.DOTALL)[1])
     table = read_own_table(path)

@@ -1,6 +1,7 @@
 """A user's function of a clip and its output, as a metric of a codec."""
 
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -173,7 +174,8 @@ def test_the_manuals_examples_run_and_are_written_as_plain_numbers(monkeypatch):
     manual = (Path(__file__).parents[3] / "docs" / "codecs.md").read_text()
     section = manual.partition("## Your own metric")[2].partition("\n## ")[0]
     Path("my_metrics.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", section, re.S)))
-    metrics = "python:my_metrics.py:peak_error,python:my_metrics.py:Utmos,name=utmos"
+    shutil.copy(Path(__file__).parents[3] / "examples" / "utmos.py", "utmos.py")
+    metrics = "python:my_metrics.py:peak_error,python:utmos.py:Utmos,name=utmos"
     outcome = earmark_cli("codec", "files:made", "--data", "clips", "--metrics", metrics, "--concurrency", 1)
     assert outcome.status == 0
     assert re.search(r"utmos +4 +3\.250", outcome.stdout)

@@ -1,7 +1,7 @@
 """The official error rates of the recognition benchmarks, as near as plain rules come to their scorers.
 
 `REPORT_WER` follows Qwen2-Audio's script, from which most model reports' scorers descend, and
-`LEADERBOARD_WER` the Open ASR Leaderboard's. docs/benchmarks/recognition.md says where each differs.
+`LEADERBOARD_WER` the Open ASR Leaderboard's. docs/benchmarks.md says where each differs.
 """
 
 import re
