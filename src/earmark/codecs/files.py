@@ -17,6 +17,8 @@ from earmark.types import Audio, Clip, Codec, CodecTraits, Item, Reconstruction
 
 _SPAN = "#t="
 _CHANNEL = "#channel="
+# A codec may drop a frame that the recording does not fill.
+_LAST_FRAME_S = 0.1
 
 
 def name_to_look_up(clip: Clip) -> str:
@@ -87,9 +89,17 @@ class FolderCodec(BaseCodec):
         path, times = self.folder / found, [float(time) if time else None for time in span.split(",") if span]
         try:
             source = read_clip(Clip(str(path), channel=int(channel))) if channel else path
-            return Reconstruction(decode_audio(source, None, *times))
+            made = decode_audio(source, None, *times)
         except ItemError as error:
             raise ItemError(f"{path}: {error}") from error
+        # A file that was cut already would lose its first `start_s` again.
+        start_s, lost_s = times[0] if times else None, audio.duration_s - made.duration_s
+        if start_s and lost_s > max(start_s / 2, _LAST_FRAME_S):
+            raise ItemError(
+                f"{path} ends {lost_s:.2g} s before the clip does, as if it holds only the span; "
+                "give a reconstruction of the whole recording"
+            )
+        return Reconstruction(made)
 
     def _find(self, name: str) -> str:
         wanted = _parts(name)

@@ -86,3 +86,21 @@ def test_an_export_never_replaces_the_runs_own_table(here):
     (here / "clips.csv").write_text("audio\n1.wav\n")
     with pytest.raises(earmark.InputError, match="made from"):
         earmark.load_run(measure("g722", "clips.csv").result["run"]).export("csv", "clips.csv")
+
+
+@pytest.mark.parametrize("span", [{"start": 0.5, "end": 2.5}, {"start": 0.5}])
+def test_a_reconstruction_of_the_span_alone_is_not_cut_again(here, span):
+    samples = noise(3)
+    write_audio(here / "talk.wav", samples)
+    (here / "made").mkdir()
+    write_audio(here / "made/talk.wav", np.concatenate(np.split(samples, 6)[1 : 5 if "end" in span else 6]))
+    table = write_rows(here / "t.jsonl", [{"audio": "talk.wav", "text": "yes", **span}])
+    heard = []
+
+    def model(request):
+        heard.append(request.audio[0].duration_s)
+        return "yes"
+
+    earmark.run(table, model, through="files:made")
+    assert heard == [span.get("end", 3) - 0.5]  # the original alone
+    assert "holds only the span" in str(measure("files:made", table).result["failures"])
