@@ -11,7 +11,7 @@ from inspect import Parameter, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, Unpack, get_args
 
-from earmark.arguments import PathLike, as_list, as_path, is_several
+from earmark.arguments import PathLike, as_list, as_names, as_path, is_several
 from earmark.benchmarks.own.find import list_published
 from earmark.benchmarks.registry import all_benchmarks, all_suites
 from earmark.data.reader import Location
@@ -397,6 +397,7 @@ def compare(
     by: str | None = None,
     metric: str | None = None,
     rule: str | None = None,
+    show: str | Iterable[str] = (),
     fail_if_worse: bool = False,
     allow_failed: int | None = None,
 ) -> "Comparison":
@@ -409,6 +410,7 @@ def compare(
         by: A tag, for scores and differences by group.
         metric: The metric to rank by. By default the headline.
         rule: `"careful"`, the default, `"official"` or `"aligned"`.
+        show: The columns: metrics, such as `"pesq"` or `"wer:official"`, or their headings.
         fail_if_worse: Of two runs, raise `WorseError` if the second is worse than the first.
         allow_failed: How many items either of those two may have failed.
     """
@@ -426,11 +428,11 @@ def compare(
         rule=rule,
     )
     if not fail_if_worse:
-        return Comparison(compared)
+        return Comparison(compared, show=as_names(show))
     from earmark.results.against import gate_second_run
 
     verdict = gate_second_run(compared, sources, checked.allow_failed)
-    comparison = Comparison(compared, verdict)
+    comparison = Comparison(compared, verdict, as_names(show))
     if verdict.result.verdict == "worse":
         raise WorseError(f"The second run is worse than the first, {verdict.result.run}.", comparison)
     return comparison

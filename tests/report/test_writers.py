@@ -21,7 +21,7 @@ def comparison(here):
 
 
 def test_names_and_tags_stay_text_in_markdown(comparison):
-    html = MarkdownIt().enable("table").render(comparison.render("markdown"))
+    html = MarkdownIt().enable("table").render(comparison.render("markdown", tables="all"))
     assert "=SUM(1) | *a* &lt;b&gt;_x_ [l](http://h) $5 &amp; 9% #1 \\input{x} [2J</td>" in html
     assert "@cmd next n=2</th>" in html
     assert "<strong>100.0</strong>" in html

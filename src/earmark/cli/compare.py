@@ -29,6 +29,10 @@ def compare(
     rule: Annotated[
         str | None, typer.Option(metavar="NAME", help="careful, official or aligned.  [default: careful]")
     ] = None,
+    show: Annotated[
+        list[str] | None,
+        typer.Option(metavar="METRIC,...", help="The columns, such as pesq,stoi or wer,wer:official,size."),
+    ] = None,
     format: Annotated[
         str | None,
         typer.Option(
@@ -38,6 +42,14 @@ def compare(
     summary: Annotated[
         bool, typer.Option("--summary", help="Print only the table of systems by benchmarks.")
     ] = False,
+    tables: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME,...",
+            help="Print only these: leaderboard, groups, differences, variants, steps, means, win-rates, "
+            "published, summary or all.  [default: in Markdown and LaTeX, the one that the options ask for]",
+        ),
+    ] = None,
     fail_if_worse: Annotated[
         bool, typer.Option("--fail-if-worse", help="Of two runs: exit with status 4 if the second is worse.")
     ] = False,
@@ -60,17 +72,18 @@ def compare(
                 by=by,
                 metric=metric,
                 rule=rule,
+                show=show or (),
                 fail_if_worse=fail_if_worse,
                 allow_failed=allow_failed,
             )
         except WorseError as error:
-            _print(error.result, format, summary=summary)
+            _print(error.result, format, tables or [], summary=summary)
             raise
-        _print(comparison, format, summary=summary)
+        _print(comparison, format, tables or [], summary=summary)
 
 
-def _print(comparison: "earmark.Comparison", format: str, *, summary: bool) -> None:
-    print(comparison.render(format, summary=summary), end="", flush=True)
-    if format in ("csv", "json"):  # the other formats carry their warnings with them
+def _print(comparison: "earmark.Comparison", format: str, tables: list[str], *, summary: bool) -> None:
+    print(comparison.render(format, summary=summary, tables=tables), end="", flush=True)
+    if format in ("csv", "json"):  # `render` gives those of the other formats
         for warning in comparison.warnings:
             warn(f"Warning: {warning}")

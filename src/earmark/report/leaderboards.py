@@ -1,7 +1,7 @@
 """A comparison's tables: leaderboards, scores by group and variant, win rates and paired differences."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from math import floor, log10
@@ -11,7 +11,6 @@ from earmark.report.table import (
     Cell,
     ReportTable,
     count_cell,
-    is_percentage,
     mark_best,
     score_cell,
     table_from_columns,
@@ -20,10 +19,21 @@ from earmark.report.table import (
 from earmark.results.compare.benchmark import BenchmarkComparison, PairedDifference
 from earmark.results.compare.entries import Entry, FullScore, Measure, describe_omitted, describe_worst_case
 from earmark.results.compare.win_rates import OVERALL, WinRate, WinRates
-from earmark.results.formatting import PARTS_OF_WER, format_interval, format_p, format_value, is_ranked
+from earmark.results.formatting import (
+    PARTS_OF_WER,
+    format_interval,
+    format_p,
+    format_value,
+    heading,
+    is_percentage,
+    is_ranked,
+    metric_name,
+)
 from earmark.stats.significance import LEVEL
 from earmark.text import listed
 from earmark.types import ORIGINAL
+
+UNLESS_NAMED = ", unless a heading names another"
 
 _MOST_GROUPS_ACROSS = 4
 _MOST_GROUPS_UNASKED = 30
@@ -35,44 +45,110 @@ _NO_WORST = (
 )
 
 
-def leaderboard(comparison: BenchmarkComparison) -> ReportTable:
+FACTS = {
+    "rank": "Rank",
+    "size": "Size",
+    "n": "n",
+    "input_tokens": "Tokens in",
+    "output_tokens": "Tokens out",
+    "cost": "Cost of 1,000",
+    "latency": "Latency (s)",
+}
+"""The headings of the columns that hold no score, by the name that `--show` takes."""
+_BEFORE_SCORES = ("rank", "size", "n")
+
+
+def leaderboard(comparison: BenchmarkComparison, chosen: Sequence[Measure | str] = ()) -> ReportTable:
+    """`chosen` are its columns: measures, which then all have intervals, and keys of `FACTS`."""
     entries, headline = comparison.ranked, comparison.headline
-    scores = [comparison.scores[entry] for entry in entries]
-    # The headline's metric under each other rule, and each other metric under the headline's rule.
+    shown = chosen or _usual_columns(comparison)
+    scores = {
+        each: _score_cells(comparison, each, with_interval=bool(chosen), alone=headline not in shown)
+        for each in shown
+        if isinstance(each, Measure)
+    }
+    columns = {
+        each: [heading_cell(comparison, each, headline.rule), *scores[each]]
+        if isinstance(each, Measure)
+        else [Cell(FACTS[each]), *fact_cells(comparison, each)]
+        for each in shown
+    }
+    columns = {each: column for each, column in columns.items() if any(cell.text for cell in column[1:])}
+    notes = [rule_note(comparison, list(scores)) + " " + _items_note(comparison, shown)] if scores else []
+    if "rank" in columns and any(best != worst for best, worst in comparison.ranks.values()):
+        notes.append("A range of ranks is a statistical tie: the places that the paired tests leave open.")
+    elif "rank" not in columns and any(cell.best for cells in scores.values() for cell in cells):
+        notes.append("Bold is a column's best figure, which may be a statistical tie.")
+    if "rank" in columns and chosen and list(scores) != [headline]:
+        notes.append(f"Ranks are by {metric_name(headline.metric)}.")
+    if columns.keys() & {"input_tokens", "output_tokens"}:
+        notes.append("Tokens are the mean for an item.")
+    if "latency" in columns:
+        notes.append("Latency is the median for an item.")
+    if len(entries) > 1:
+        notes += worst_case_notes(list(chain.from_iterable(scores.values())))
+    notes += partial_notes(entries)
+    labels = [columns.pop("rank", None), [Cell("System"), *map(_name, entries)], columns.pop("size", None)]
+    leading = list(filter(None, labels))
+    return table_from_columns(comparison.title, [*leading, *columns.values()], len(leading), notes)
+
+
+def _usual_columns(comparison: BenchmarkComparison) -> list[Measure | str]:
+    """Beside the headline, its metric under each other rule, and each other metric under its rule."""
+    headline = comparison.headline
     others = [
         measure
         for measure in comparison.measures
         if (measure.metric == headline.metric) != (measure.rule == headline.rule)
         and measure.metric not in PARTS_OF_WER
     ]
-    leading = [Cell(with_unit(comparison.name_of(headline), headline.metric)), *headline_cells(comparison)]
-    further = {
-        measure: [_further_cell(comparison, entry, measure) for entry in entries] for measure in others
-    }
-    several = len(entries) > 1
-    columns = [
-        [Cell("Rank"), *(_rank(comparison.ranks.get(entry.label) if several else None) for entry in entries)],
-        [Cell("System"), *map(_name, entries)],
-        [Cell("Size"), *(Cell(entry.size) for entry in entries)],
-        [Cell("n"), *(count_cell(found.score.n if found else None) for found in scores)],
-        leading,
-        *(_score_column(comparison, measure, cells) for measure, cells in further.items()),
-        [Cell("Tokens in"), *(count_cell(entry.usage["input_tokens"]) for entry in entries)],
-        [Cell("Tokens out"), *(count_cell(entry.usage["output_tokens"]) for entry in entries)],
-        [Cell("Cost of 1,000"), *(_cost(entry.usage["cost_per_1000"]) for entry in entries)],
-        [Cell("Latency (s)"), *(_two_places(entry.usage["latency_s"]) for entry in entries)],
-    ]
-    notes = ["Each score is on the run's own items, with its 95% interval."]
-    if any(best != worst for best, worst in comparison.ranks.values()):
-        notes.append("A range of ranks is a statistical tie: the places that the paired tests leave open.")
-    if any(entry.usage["input_tokens"] or entry.usage["output_tokens"] for entry in entries):
-        notes.append("Tokens are the mean for an item.")
-    if any(entry.usage["latency_s"] is not None for entry in entries):
-        notes.append("Latency is the median for an item.")
-    if several:
-        notes += worst_case_notes([*leading, *chain.from_iterable(further.values())])
-    notes += partial_notes(entries)
-    return table_from_columns(comparison.title, columns, labels=3, notes=notes)
+    return [*_BEFORE_SCORES, headline, *others, *(fact for fact in FACTS if fact not in _BEFORE_SCORES)]
+
+
+def fact_cells(comparison: BenchmarkComparison, fact: str) -> list[Cell]:
+    """In rank order."""
+    entries = comparison.ranked
+    match fact:
+        case "rank":
+            return [_rank(comparison.ranks.get(entry.label) if entries[1:] else None) for entry in entries]
+        case "size":
+            return [Cell(entry.size) for entry in entries]
+        case "n":
+            return [count_cell(found.score.n if (found := comparison.scores[e]) else None) for e in entries]
+        case "cost":
+            return [_cost(entry.usage["cost_per_1000"]) for entry in entries]
+        case "latency":
+            return [_two_places(entry.usage["latency_s"]) for entry in entries]
+    return [count_cell(entry.usage[fact]) for entry in entries]
+
+
+def heading_cell(comparison: BenchmarkComparison, measure: Measure, stated_rule: str = "careful") -> Cell:
+    return Cell(comparison.heading(measure, stated_rule), key=comparison.name_of(measure))
+
+
+def rule_note(comparison: BenchmarkComparison, measures: Sequence[Measure] = ()) -> str:
+    """States the headline's rule, which headings then leave out."""
+    rule = comparison.headline.rule
+    apart = [measure for measure in measures if measure.rule != rule]
+    note = f"Scores follow Earmark's {rule} rule"
+    if not all(map(comparison.is_only_careful, apart)):
+        note += UNLESS_NAMED
+    if careful := [metric_name(each.metric) for each in apart if comparison.is_only_careful(each)]:
+        note += f"; for {listed(careful)} there is only the careful one"
+    return note + "."
+
+
+def _items_note(comparison: BenchmarkComparison, shown: Sequence[Measure | str]) -> str:
+    found = (
+        comparison.score(e, each) for e in comparison.given for each in shown if isinstance(each, Measure)
+    )
+    size = "" if "n" in shown else f" (n={_span(each.score.n for each in found if each)})"
+    return f"Each is on the run's own items{size}, with its 95% interval."
+
+
+def _span(sizes: Iterable[int | None]) -> str:
+    known = sorted(filter(None, sizes))
+    return "–".join(f"{size:,}" for size in dict.fromkeys(known[:1] + known[-1:])) or "0"
 
 
 def group_table(comparison: BenchmarkComparison, tag: str, variant: str = ORIGINAL) -> ReportTable:
@@ -83,7 +159,8 @@ def group_table(comparison: BenchmarkComparison, tag: str, variant: str = ORIGIN
         for value in comparison.groups(tag)
     }
     table = _split_table(comparison, entries, tag, scores)
-    return table if variant == ORIGINAL else replace(table, title=f"{table.title}, under {variant}")
+    under = "" if variant == ORIGINAL else f", under {variant}"
+    return replace(table, title=table.title + under, key=table.key + under)
 
 
 def variant_tables(comparison: BenchmarkComparison, tag: str | None) -> Iterator[ReportTable]:
@@ -120,13 +197,14 @@ def _split_table(
     columns = [[Cell("System"), *map(_name, entries)]]
     for part, found in scores.items():
         cells = [score_cell(score) for score in found]
-        sizes = sorted({cell.n for cell in cells if cell.n})
-        span = "–".join(f"{size:,}" for size in dict.fromkeys(sizes[:1] + sizes[-1:]))
-        header = Cell(part, f"n={span or 0}", n=sizes[0] if len(sizes) == 1 else None)
+        sizes = [*{cell.n for cell in cells if cell.n}]
+        header = Cell(part, f"n={_span(sizes)}", n=sizes[0] if len(sizes) == 1 else None)
         columns.append([header, *_with_best(comparison, headline, cells)])
-    title = f"{comparison.title}: {with_unit(comparison.name_of(headline), headline.metric)} by {by}"
-    notes = worst_case_notes(list(chain.from_iterable(columns))) if len(entries) > 1 else []
-    table = table_from_columns(title, columns, notes=[*notes, *partial_notes(entries)])
+    names = comparison.heading(headline), with_unit(comparison.name_of(headline), headline.metric)
+    title, key = (f"{comparison.title}: {name} by {by}" for name in names)
+    notes = [f"{rule_note(comparison)} {_items_note(comparison, ['n'])}"]
+    notes += worst_case_notes(list(chain.from_iterable(columns))) if len(entries) > 1 else []
+    table = table_from_columns(title, columns, notes=[*notes, *partial_notes(entries)], key=key)
     return table.transposed(by) if len(scores) > max(_MOST_GROUPS_ACROSS, len(entries)) else table
 
 
@@ -150,7 +228,7 @@ def win_rate_table(win_rates: WinRates) -> ReportTable:
         f"The share of the other systems that each one beats, averaged over {listed(overall[0].scenarios)}."
     )
     notes = [note, _AT_WORST] if any(rate.omitted for rate in overall) else [note]
-    return table_from_columns("Mean win rate", columns, notes=notes)
+    return table_from_columns(heading("mean_win_rate", True), columns, notes=notes, key="Mean win rate")
 
 
 def _win_rate_cell(rate: WinRate) -> Cell:
@@ -165,13 +243,20 @@ def headline_cells(comparison: BenchmarkComparison) -> list[Cell]:
     return [replace(cell, best=cell.best and not comparison.led_by[entry.label]) for cell, entry in marked]
 
 
-def _further_cell(comparison: BenchmarkComparison, entry: Entry, measure: Measure) -> Cell:
-    """It does not repeat what the headline's cell says."""
-    found, leading = comparison.score(entry, measure), comparison.scores[entry]
-    cell = replace(score_cell(found), detail="")
-    if found and leading and found.omitted == leading.omitted:
-        return replace(cell, note=describe_worst_case(measure.metric, found.worst))
-    return cell
+def _score_cells(
+    comparison: BenchmarkComparison, measure: Measure, *, with_interval: bool, alone: bool
+) -> Sequence[Cell]:
+    """Unless it stands `alone`, a further cell does not repeat what the headline's says."""
+    if measure == comparison.headline:
+        return headline_cells(comparison)
+    cells = []
+    for entry in comparison.ranked:
+        found, leading = comparison.score(entry, measure), comparison.scores[entry]
+        cell = score_cell(found) if with_interval else replace(score_cell(found), detail="")
+        if found and leading and found.omitted == leading.omitted and not alone:
+            cell = replace(cell, note=describe_worst_case(measure.metric, found.worst))
+        cells.append(cell)
+    return _with_best(comparison, measure, cells)
 
 
 def worst_case_notes(cells: Sequence[Cell]) -> list[str]:
@@ -199,13 +284,6 @@ def _cost(value: float | None) -> Cell:
     return _two_places(value)
 
 
-def _score_column(comparison: BenchmarkComparison, measure: Measure, cells: Sequence[Cell]) -> list[Cell]:
-    return [
-        Cell(with_unit(comparison.name_of(measure), measure.metric)),
-        *_with_best(comparison, measure, cells),
-    ]
-
-
 def _with_best(comparison: BenchmarkComparison, measure: Measure, cells: Sequence[Cell]) -> Sequence[Cell]:
     return mark_best(cells, comparison.higher_is_better(measure)) if is_ranked(measure.metric) else cells
 
@@ -226,7 +304,7 @@ def difference_tables(
 ) -> Iterator[ReportTable]:
     """One table for all items, and one for the tag's groups. Each is a family of corrected tests."""
     found = comparison.differences(comparison.headline, [tag] if tag else [], variants)
-    title = f"{comparison.title}: differences in {comparison.name_of(comparison.headline)}"
+    title = f"{comparison.title}: differences in {comparison.heading(comparison.headline)}"
     ranked = [entry.label for entry in comparison.ranked]
     if whole := [each for each in found if not each.group]:
         yield difference_table(title, ranked, whole)
@@ -252,7 +330,7 @@ def difference_table(
         [Cell("p (Holm)" if tests > 1 else "p"), *(Cell(format_p(r.p_holm), value=r.p_holm) for r in rows)],
     ]
     unit = "in percentage points, " if is_percentage(rows[0].metric) else ""
-    notes = [f"Paired on n items that both have; {unit}with 95% intervals."]
+    notes = [f"Paired on n items that both have, under the {rows[0].rule} rule; {unit}with 95% intervals."]
     if tests and is_ranked(rows[0].metric):
         notes.append(f"Bold: p < {LEVEL}" + (f", corrected for these {tests} tests." if tests > 1 else "."))
     if any(found.unbounded for found in rows):

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from earmark.report.leaderboards import headline_cells, worst_case_notes
+from earmark.report.leaderboards import UNLESS_NAMED, headline_cells, worst_case_notes
 from earmark.report.means import mean_cell
-from earmark.report.table import PARTIAL, Cell, ReportTable, mark_best, table_from_columns, with_unit
+from earmark.report.table import PARTIAL, Cell, ReportTable, mark_best, table_from_columns
 from earmark.results.compare.benchmark import BenchmarkComparison
 from earmark.results.compare.compared import ComparedRuns
-from earmark.results.compare.entries import Entry
+from earmark.results.compare.entries import Entry, Measure
 from earmark.results.compare.means import SuiteMean
-from earmark.results.formatting import is_ranked
+from earmark.results.formatting import arrow, heading
 from earmark.text import listed
 
 _MOST_ACROSS = 12
@@ -29,10 +29,16 @@ class _Column:
 
 
 def overview_table(compared: ComparedRuns) -> ReportTable:
-    columns = list(_columns(compared))
+    rules = (each.headline.rule for each in compared.benchmarks if not each.is_only_careful(each.headline))
+    rule = next(rules, "careful")
+    columns = list(_columns(compared, rule))
     systems = list(dict.fromkeys(entry.label for each in compared.benchmarks for entry in each.given))
     grid = [[each.header, *(each.cells.get(system, _NOT_RUN) for system in systems)] for each in columns]
-    notes = ["Each score is on the run's own items, with its 95% interval. ↑: higher is better; ↓: lower is."]
+    unless = "" if all(each.headline.rule == rule for each in compared.benchmarks) else UNLESS_NAMED
+    notes = [
+        f"Scores follow Earmark's {rule} rule{unless}. "
+        "Each is on the run's own items, with its 95% interval. ↑: higher is better; ↓: lower is."
+    ]
     if any(cell.best for column in grid for cell in column):
         notes.append("Bold is a benchmark's best figure, which may be a statistical tie.")
     notes += worst_case_notes([cell for column in grid for cell in column])
@@ -47,7 +53,7 @@ def overview_table(compared: ComparedRuns) -> ReportTable:
     return table_from_columns("Summary", [names, *grid], notes=notes)
 
 
-def _columns(compared: ComparedRuns) -> Iterator[_Column]:
+def _columns(compared: ComparedRuns, stated_rule: str) -> Iterator[_Column]:
     """A suite's mean stands for its members, unless they are all that there is."""
     left = list(compared.benchmarks)
     suites = {
@@ -58,14 +64,14 @@ def _columns(compared: ComparedRuns) -> Iterator[_Column]:
     while left:
         suite = left[0].benchmark.rpartition("/")[0]
         if suite not in suites:
-            yield _benchmark_column(left.pop(0))
+            yield _benchmark_column(left.pop(0), stated_rule)
             continue
         members = _members(left, suites[suite]) or left[:1]
         left = [each for each in left if each not in members]
         if len(members) == len(compared.benchmarks) or len(members) == 1:
-            yield from map(_benchmark_column, members)
+            yield from (_benchmark_column(member, stated_rule) for member in members)
         if len(members) > 1:
-            yield _suite_column(suites[suite])
+            yield _suite_column(suites[suite], stated_rule)
 
 
 def _members(
@@ -87,9 +93,9 @@ def _means(compared: ComparedRuns, suite: str) -> list[SuiteMean]:
     return means if are_declared and any(mean.full for mean in means) else []
 
 
-def _benchmark_column(comparison: BenchmarkComparison) -> _Column:
+def _benchmark_column(comparison: BenchmarkComparison, stated_rule: str) -> _Column:
     headline, entries = comparison.headline, comparison.ranked
-    upwards = comparison.higher_is_better(headline) if is_ranked(headline.metric) else None
+    upwards = comparison.higher_is_better(headline)
     cells = {}
     shortfalls = {entry.label: text for entry in entries if (text := entry.shortfall or entry.short_copy)}
     for entry, cell in zip(entries, headline_cells(comparison), strict=True):
@@ -97,30 +103,31 @@ def _benchmark_column(comparison: BenchmarkComparison) -> _Column:
         cells[entry.label] = replace(cell, text=cell.text or "n/a", detail=detail)
     return _Column(
         comparison.title,
-        _header(comparison.title, comparison.name_of(headline), headline.metric, upwards),
+        _header(comparison.title, comparison.name_of(headline), headline, upwards, stated_rule),
         cells,
         {entry.label: [entry] for entry in entries},
         shortfalls,
     )
 
 
-def _suite_column(means: Sequence[SuiteMean]) -> _Column:
+def _suite_column(means: Sequence[SuiteMean], stated_rule: str) -> _Column:
     first = means[0]
     cells = mark_best([mean_cell(mean) for mean in means], first.higher_is_better)
     name = f"{first.suite}, mean of {len(first.members) + len(first.missing)}"
-    measure = first.metric if first.rule == "careful" else f"{first.metric}, {first.rule}"
+    key = first.metric if first.rule == "careful" else f"{first.metric}, {first.rule}"
     return _Column(
         first.suite,
-        _header(name, measure, first.metric, first.higher_is_better),
+        _header(name, key, Measure(first.metric, first.rule), first.higher_is_better, stated_rule),
         {mean.system: cell for mean, cell in zip(means, cells, strict=True)},
         {mean.system: [member.entry for member in mean.members.values()] for mean in means},
         {mean.system: f"{len(mean.partial)} of its members" for mean in means if mean.full and mean.partial},
     )
 
 
-def _header(name: str, measure: str, metric: str, upwards: bool | None) -> Cell:
-    below = with_unit(measure + {True: " ↑", False: " ↓", None: ""}[upwards], metric)
-    return Cell(f"{name}: {below}", lines=(name, below))
+def _header(name: str, key: str, measure: Measure, upwards: bool, stated_rule: str) -> Cell:
+    below = heading(measure.metric, upwards, "" if measure.rule == stated_rule else measure.rule)
+    key = f"{name}: {key} {arrow(measure.metric, upwards)}".rstrip()
+    return Cell(f"{name}: {below}", key=key, lines=(name, below))
 
 
 def _departures(column: _Column) -> dict[str, str]:
@@ -147,7 +154,7 @@ def _notes(lead: str, columns: Sequence[_Column], reasons: Sequence[Mapping[str,
             systems = [system for system, its in by_system.items() if its == reason]
             is_all = len(systems) == len(column.cells)
             places[reason].append(column.name if is_all else f"{column.name} for {listed(systems)}")
-    return (f"{lead} ({reason}): {'; '.join(names)}." for reason, names in places.items())
+    return (f"{lead} ({reason}): {'; '.join(dict.fromkeys(names))}." for reason, names in places.items())
 
 
 def _namesake_notes(comparisons: Sequence[BenchmarkComparison]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """A published leaderboard as a table, with the user's systems among its rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from earmark.report.table import (
@@ -14,44 +14,52 @@ from earmark.report.table import (
 )
 from earmark.results.compare.entries import KINDS, join_notes
 from earmark.results.compare.published import WIN_RATE, Placed, Placing, PublishedColumn
+from earmark.results.formatting import arrow, heading
 from earmark.results.wording import judge_wording, model_wording
 from earmark.text import listed
 
 _MOST_COLUMNS_WITH_INTERVALS = 4
 
 
-def published_table(placing: Placing) -> ReportTable:
+def published_table(placing: Placing, chosen: Sequence[PublishedColumn] = ()) -> ReportTable:
+    """With the `chosen` columns, or else all."""
     board, own = placing.board, placing.entries
+    shown = chosen or board.columns
     names = [*(_own_name(placing, label) for label in own), *map(Cell, board.systems)]
     sizes = [*(Cell(entry.size) for entry in own.values()), *map(Cell, board.sizes)]
-    figures = _figures(placing)
+    figures = list(_figures(placing, shown))
     order = range(len(names)) if board.transposed else placing.order()
     rows = [row for row in order if any(cells[row].text for cells in figures)]
     columns = [[Cell("Model"), *(names[row] for row in rows)]]
     if not board.transposed:
         columns.append([Cell("Size"), *(sizes[row] for row in rows)])
     labels = len(columns)
+    headings = {heading(column.metric, not column.lower_is_better) for column in shown}
+    common = headings.pop() if len(headings) == 1 and len({column.percent for column in shown}) == 1 else ""
     rivals = [row for row in rows if names[row].own or names[row].text not in board.references]
-    for column, cells in zip(board.columns, figures, strict=True):
+    for column, cells in zip(shown, figures, strict=True):
         with_best = mark_best([cells[row] for row in rivals], not column.lower_is_better)
         of_rivals = dict(zip(rivals, with_best, strict=True))
-        header = Cell(column.title, f"n={column.n:,}" if column.n else "", n=column.n)
+        text = (
+            column.title if common else f"{column.title} {arrow(column.metric, not column.lower_is_better)}"
+        )
+        header = Cell(text, f"n={column.n:,}" if column.n else "", n=column.n, key=column.title)
         columns.append([header, *(of_rivals.get(row, cells[row]) for row in rows)])
-    title = f"{board.title} (%)" if board.columns[0].percent else board.title
-    table = table_from_columns(title, columns, labels, list(_notes(placing)))
+    key = f"{board.title} (%)" if board.columns[0].percent else board.title
+    title = f"{board.title}: {common}" if common else key
+    table = table_from_columns(title, columns, labels, list(_notes(placing)), key)
     return table.transposed(board.transposed) if board.transposed else table
 
 
-def _figures(placing: Placing) -> list[list[Cell]]:
+def _figures(placing: Placing, shown: Sequence[PublishedColumn]) -> Iterator[list[Cell]]:
     """Each column's cells, with the user's systems first."""
-    columns, own = placing.board.columns, placing.entries
-    figures = [
-        [*(_own_cell(placing, column, label) for label in own), *(_cell(column, x) for x in column.figures)]
-        for column in columns
-    ]
-    if (rates := placing.win_rates()) is not None:
-        figures[0] = [_cell(columns[0], rate) for rate in rates]
-    return figures
+    roomy = bool(placing.board.transposed) or len(shown) <= _MOST_COLUMNS_WITH_INTERVALS
+    for column in shown:
+        if column == placing.board.columns[0] and (rates := placing.win_rates()) is not None:
+            yield [_cell(column, rate) for rate in rates]
+        else:
+            own = (_own_cell(placing, column, label, with_interval=roomy) for label in placing.entries)
+            yield [*own, *(_cell(column, figure) for figure in column.figures)]
 
 
 def _cell(column: PublishedColumn, value: float | None) -> Cell:
@@ -83,15 +91,14 @@ def _one_sample_size(placing: Placing, label: str) -> int | None:
     return sizes.pop() if len(found) > 1 and len(sizes) == 1 else None
 
 
-def _own_cell(placing: Placing, column: PublishedColumn, label: str) -> Cell:
-    board, placed = placing.board, placing.scores.get(column.title, {}).get(label)
+def _own_cell(placing: Placing, column: PublishedColumn, label: str, *, with_interval: bool) -> Cell:
+    placed = placing.scores.get(column.title, {}).get(label)
     if placed is None:
         return Cell()
     if column.not_comparable:
         return Cell("n/a")
     score, details = placed.score, []
-    roomy = board.transposed or len(board.columns) <= _MOST_COLUMNS_WITH_INTERVALS
-    if roomy and score.low is not None and score.high is not None:
+    if with_interval and score.low is not None and score.high is not None:
         details.append(f"[{column.show(score.low)}, {column.show(score.high)}]")
     if score.n not in (column.n, _one_sample_size(placing, label)):
         details.append(f"n={score.n:,}")

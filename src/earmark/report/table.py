@@ -6,7 +6,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from earmark.results.compare.entries import FullScore, Omitted
-from earmark.results.formatting import format_interval, format_value
+from earmark.results.formatting import format_interval, format_value, is_percentage
 
 PARTIAL = "†"
 REWORDED = "‡"
@@ -35,6 +35,8 @@ class Cell:
     """Whether this names the user's own system, among published ones."""
     role: Literal["plain", "total", "heading"] = "plain"
     """Whether it belongs to the row for all items, or names the rows below it."""
+    key: str = ""
+    """For a header: its name in CSV and JSON, if not `text`. Programs rely on it, so it never changes."""
     lines: Sequence[str] = ()
     """For a header: how the terminal breaks it, in place of `text` over `detail`."""
     omitted: Omitted = field(default_factory=dict)
@@ -64,6 +66,8 @@ class ReportTable:
     labels: int = 1
     """How many leading columns say what a row is. They are repeated if the table is split."""
     notes: Sequence[str] = ()
+    key: str = ""
+    """Its title in CSV and JSON, if not `title`."""
 
     def holds_text(self, column: int) -> bool:
         return column < self.labels and all(row[column].value is None for row in self.rows)
@@ -72,24 +76,20 @@ class ReportTable:
         """The headers' details, which are sample sizes, get a column of their own."""
         names = [Cell(corner), *(replace(cell, detail="") for cell in self.header[1:])]
         sizes = [Cell("n"), *(Cell(cell.detail.removeprefix("n="), value=cell.n) for cell in self.header[1:])]
-        return table_from_columns(self.title, [names, sizes, *self.rows], 2, self.notes)
+        return table_from_columns(self.title, [names, sizes, *self.rows], 2, self.notes, self.key)
 
 
 def table_from_columns(
-    title: str, columns: Sequence[Sequence[Cell]], labels: int = 1, notes: Sequence[str] = ()
+    title: str, columns: Sequence[Sequence[Cell]], labels: int = 1, notes: Sequence[str] = (), key: str = ""
 ) -> ReportTable:
     """Each column starts with its header. One with nothing under its header is dropped."""
     filled = [any(cell.text for cell in column[1:]) for column in columns]
     header, *rows = zip(*(column for column, keep in zip(columns, filled, strict=True) if keep), strict=True)
-    return ReportTable(title, header, rows, sum(filled[:labels]), notes)
+    return ReportTable(title, header, rows, sum(filled[:labels]), notes, key)
 
 
 def with_unit(title: str, metric: str) -> str:
     return f"{title} (%)" if is_percentage(metric) else title
-
-
-def is_percentage(metric: str) -> bool:
-    return format_value(metric, 0).endswith("%")
 
 
 def count_cell(count: float | None) -> Cell:

@@ -137,7 +137,10 @@ def _is_italic(cell: Cell) -> bool:
 def write_csv(tables: Sequence[ReportTable], warnings: Sequence[str]) -> str:
     """One rectangular file with unrounded figures, which has no place for notes or warnings."""
     records = [
-        {"table": _csv_text(table.title.replace(_PERCENT, "")), **dict(_csv_fields(table.header, row))}
+        {
+            "table": _csv_text((table.key or table.title).replace(_PERCENT, "")),
+            **dict(_csv_fields(table.header, row)),
+        }
         for table in tables
         for row in table.rows
     ]
@@ -154,11 +157,11 @@ def write_csv(tables: Sequence[ReportTable], warnings: Sequence[str]) -> str:
 def _csv_fields(header: Sequence[Cell], row: Sequence[Cell]) -> Iterator[tuple[str, str | float]]:
     uses = Counter(["table"])
     for title, cell in zip(header, row, strict=True):
-        name = _csv_text(title.text.removesuffix(_PERCENT))
+        name = _csv_text(title.key or title.text.removesuffix(_PERCENT))
         uses[name] += 1
         if uses[name] > 1:  # a group can be called "table", and a user's model as a published one is
             name += f" ({uses[name]})"
-        yield name, _csv_text(cell.text) if cell.value is None else cell.value
+        yield name, _csv_text(cell.key or cell.text) if cell.value is None else cell.value
         parts = {part: getattr(cell, part) for part in _CSV_PARTS}
         for part, value in {**parts, **cell.omitted}.items():
             if value is not None:

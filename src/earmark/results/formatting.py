@@ -1,31 +1,120 @@
-"""How numbers are written, alike in notes, tables and pages."""
+"""How metrics and their numbers are written, alike in notes, tables, plots and pages."""
+
+from typing import NamedTuple
 
 from earmark.scoring.rules import PlainName
 
-# Metrics that are not fractions, with their decimal places.
-_PLACES = {
-    "judge_score": 2,
-    "reference_score": 2,
-    "order_effect": 2,
-    "bleu": 1,
-    "mean_win_rate": 3,
-    "first_audio_s": 2,
-    "pesq": 2,
-    "stoi": 3,
-    "mel_distance": 2,
-    "speaker_similarity": 3,
-    "perplexity": 1,
-    **dict.fromkeys(("roc_auc", "average_precision", "r2", "real_time_factor"), 3),
-    **dict.fromkeys(("stft_distance", "visqol", "bit_rate_kbps", "codebook_entropy_bits"), 2),
-    **dict.fromkeys(("mcd", "dnsmos", "dnsmos_sig", "dnsmos_bak", "dnsmos_p808"), 2),
-    **dict.fromkeys(("si_snr", "delay_ms", "raw_perplexity", "unigram_perplexity"), 1),
-    **dict.fromkeys(("bits_per_second", "unigram_bits_per_second"), 0),
+
+class _Notation(NamedTuple):
+    name: str
+    """As papers write it."""
+    places: int | None = None
+    """For a metric that is no percentage."""
+    unit: str = ""
+
+
+_NOTATIONS = {
+    "accuracy": _Notation("Accuracy"),
+    "exact_match": _Notation("Exact match"),
+    "quasi_exact_match": _Notation("Quasi-exact match"),
+    "prefix_exact_match": _Notation("Prefix exact match"),
+    "quasi_prefix_exact_match": _Notation("Quasi-prefix exact match"),
+    "precision": _Notation("Precision"),
+    "recall": _Notation("Recall"),
+    "f1": _Notation("F1"),
+    "bleu": _Notation("BLEU", 1),
+    "instruction_following": _Notation("Instruction following"),
+    "prompt_strict": _Notation("Strict, by prompt"),
+    "prompt_loose": _Notation("Loose, by prompt"),
+    "instruction_strict": _Notation("Strict, by instruction"),
+    "instruction_loose": _Notation("Loose, by instruction"),
+    "overall": _Notation("Overall"),
+    "mean_win_rate": _Notation("Mean win rate", 3),
+    # Judges
+    "judge_score": _Notation("Judge score", 2),
+    "judge_accuracy": _Notation("Judged accuracy"),
+    "reference_score": _Notation("Reference score", 2),
+    "order_effect": _Notation("Order effect", 2),
+    "win_rate": _Notation("Win rate"),
+    "refusal_rate": _Notation("Refusal rate"),
+    # Transcripts and speech
+    "wer": _Notation("WER"),
+    "cer": _Notation("CER"),
+    "substitution_rate": _Notation("Substitutions"),
+    "deletion_rate": _Notation("Deletions"),
+    "insertion_rate": _Notation("Insertions"),
+    "hallucination_rate": _Notation("Hallucination rate"),
+    "keyword_recall": _Notation("Keyword recall"),
+    "real_time_factor": _Notation("RTF", 3),
+    "speech_text_wer": _Notation("Speech–text WER"),
+    "first_audio_s": _Notation("Time to first audio", 2, "s"),
+    # Signals
+    "pesq": _Notation("PESQ", 2),
+    "stoi": _Notation("STOI", 3),
+    "visqol": _Notation("ViSQOL", 2),
+    "si_snr": _Notation("SI-SNR", 1, "dB"),
+    "mcd": _Notation("MCD", 2, "dB"),
+    "mel_distance": _Notation("Mel distance", 2),
+    "stft_distance": _Notation("STFT distance", 2),
+    "speaker_similarity": _Notation("Speaker similarity", 3),
+    "dnsmos": _Notation("DNSMOS", 2),
+    "dnsmos_sig": _Notation("DNSMOS SIG", 2),
+    "dnsmos_bak": _Notation("DNSMOS BAK", 2),
+    "dnsmos_p808": _Notation("DNSMOS P.808", 2),
+    "delay_ms": _Notation("Delay", 1, "ms"),
+    "bit_rate_kbps": _Notation("Bit rate", 2, "kbps"),
+    "wer_original": _Notation("WER of the original"),
+    "cer_original": _Notation("CER of the original"),
+    # Tokens and probes
+    "id_match": _Notation("ID match"),
+    "codebook_use": _Notation("Codebook use"),
+    "codebook_entropy_bits": _Notation("Codebook entropy", 2, "bits"),
+    "perplexity": _Notation("Perplexity", 1),
+    "raw_perplexity": _Notation("Raw perplexity", 1),
+    "unigram_perplexity": _Notation("Unigram perplexity", 1),
+    "bits_per_second": _Notation("Cross-entropy", 0, "bit/s"),
+    "unigram_bits_per_second": _Notation("Unigram cross-entropy", 0, "bit/s"),
+    "macro_f1": _Notation("Macro-F1"),
+    "roc_auc": _Notation("ROC-AUC", 3),
+    "average_precision": _Notation("Average precision", 3),
+    "r2": _Notation("R²", 3),
+    "probe_wer": _Notation("Probe WER"),
+    "probe_cer": _Notation("Probe CER"),
 }
 
 # Two describe the judge, and a delay is neither good nor bad: it can be negative.
 _UNRANKED = ("order_effect", "reference_score", "delay_ms")
 
 PARTS_OF_WER = ("substitution_rate", "deletion_rate", "insertion_rate")
+
+
+def _notation(metric: str) -> _Notation:
+    """A user's metric keeps the name that they gave it."""
+    if isinstance(metric, PlainName):
+        return _Notation(metric, 3)
+    return _NOTATIONS.get(metric) or _Notation(metric)
+
+
+def metric_name(metric: str) -> str:
+    return _notation(metric).name
+
+
+def is_percentage(metric: str) -> bool:
+    return _notation(metric).places is None
+
+
+def heading(metric: str, higher_is_better: bool | None, rule: str = "") -> str:
+    """For a column or an axis, such as `WER, official (%) ↓`. With no direction it has no arrow."""
+    name, _, unit = _notation(metric)
+    unit = "%" if is_percentage(metric) else unit
+    parts = f"{name}, {rule}" if rule else name, unit and f"({unit})", arrow(metric, higher_is_better)
+    return " ".join(filter(None, parts))
+
+
+def arrow(metric: str, higher_is_better: bool | None) -> str:
+    if higher_is_better is None or not is_ranked(metric):
+        return ""
+    return "↑" if higher_is_better else "↓"
 
 
 def is_ranked(metric: str) -> bool:
@@ -41,7 +130,7 @@ def format_value(metric: str, value: float | None, *, unit: bool = True, signed:
     if value is None:
         return "n/a"
     sign = "+" if signed else ""
-    if (places := 3 if isinstance(metric, PlainName) else _PLACES.get(metric)) is not None:
+    if (places := _notation(metric).places) is not None:
         return f"{value:{sign}z.{places}f}"
     percent = f"{100 * value:{sign}z.{2 if is_error_rate(metric) else 1}f}"
     return f"{percent}%" if unit else percent

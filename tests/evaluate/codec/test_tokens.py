@@ -293,7 +293,7 @@ def test_a_comparison_tests_id_match_but_not_descriptions_of_the_corpus(uniform)
     codec(spec("Steps"), spec("Bands"), "--data", uniform, "--axes", "stability")
     outcome = earmark_cli("compare", "runs", "--json")
     assert [found["metric"] for found in outcome.result["differences"]] == ["id_match"]
-    assert "codebook_use" in earmark_cli("compare", "runs").stdout
+    assert "Codebook use" in earmark_cli("compare", "runs").stdout
 
 
 def test_training_is_shown_as_it_happens_and_is_skipped_when_every_clip_is_recorded(here):

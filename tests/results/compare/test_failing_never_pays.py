@@ -50,7 +50,7 @@ def test_a_model_that_raises_on_hard_items_is_ranked_and_tested_by_its_worst_cas
 def test_every_format_shows_the_failures_and_the_worst_case():
     comparison = earmark.compare([quitter("quits", ROWS, HARD), run_of("tries", ROWS, range(38))])
     for format in ("table", "markdown", "latex"):
-        written = comparison.render(format)
+        written = comparison.render(format, tables="all")
         assert "(16 failed; at worst 60.0)" in written
         assert written.count("(8 failed; at worst 60.0)") == 2  # once for each place
         assert "16 of B's at the worst score" in written
@@ -166,7 +166,7 @@ def test_failing_a_whole_subset_or_benchmark_loses_it_in_the_win_rate():
     comparison = earmark.compare(folders)
     overall = [rate for rate in comparison.to_json()["win_rates"] if rate["aspect"] == "overall"]
     assert [(rate["value"], len(rate["scenarios"])) for rate in overall] == [(0, 2), (1, 2)]
-    assert "0.000 (6 failed)" in comparison.render("markdown")
+    assert "0.000 (6 failed)" in comparison.render("markdown", tables="win-rates")
     published = table_named(earmark.compare(folders, published=True), "AHELM: emotion detection")
     rates = {name.rstrip("†"): row["Mean win rate"]["value"] for name, row in published.items()}
     assert rates["quits"] < rates["tries"]

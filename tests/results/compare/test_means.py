@@ -81,7 +81,7 @@ def test_a_skipped_member_leaves_no_figure(tmp_path):
     means, warnings = run_trio("--data", tmp_path)
     assert (means["careful"]["score"], means["careful"]["missing"]) == (None, ["trio/c"])
     assert "There is no careful mean of trio" in warnings
-    assert "2 of 3 members" in earmark.compare(["runs"]).render("markdown")
+    assert "2 of 3 members" in earmark.compare(["runs"]).render("markdown", tables="means")
 
 
 def test_naming_some_members_prints_their_runs_alone():
@@ -92,12 +92,13 @@ def test_naming_some_members_prints_their_runs_alone():
 @pytest.mark.parametrize(
     ("flags", "partial"), [(("--limit", 10), ["trio/c"]), (("--where", "half=0"), list(SIZES))]
 )
-def test_a_partial_member_is_named_in_every_format(flags, partial):
+def test_a_partial_member_is_named_in_every_format(flags, partial, capsys):
     means, warnings = run_trio(*flags)
     assert list(means["careful"]["partial"]) == partial
     assert "is not the suite's figure" in warnings
     for format in ("table", "markdown", "latex", "json"):
-        assert "is partial" in " ".join(earmark.compare(["runs"]).render(format).split())
+        written = earmark.compare(["runs"]).render(format)
+        assert "is partial" in " ".join((written + capsys.readouterr().err).split())
 
 
 def test_no_system_gains_by_failing():
@@ -137,7 +138,7 @@ def test_two_systems_means_are_tested_on_the_members_paired_differences():
     assert (found["suite"], found["rule"], found["n"]) == ("trio", "careful", 34)
     assert sign * found["value"] == pytest.approx(value)
     assert found["p"] == pytest.approx(2 * stats.t.sf(abs(value) / sum(variances) ** 0.5, freedom))
-    assert "trio: differences in the mean overall, careful" in compared.render("markdown")
+    assert "trio: differences in the mean Overall (%) ↑" in compared.render("markdown", tables="differences")
 
 
 def test_a_member_too_small_to_tell_its_spread_leaves_the_mean_untested():

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import asdict, dataclass, replace
 from functools import cache, cached_property
 from itertools import combinations
@@ -21,7 +22,7 @@ from earmark.results.compare.flags import (
 from earmark.results.compare.joining import sampled_axes_of
 from earmark.results.compare.load import label_runs
 from earmark.results.compare.overlap import Contents, Overlap, find_absent, find_overlap
-from earmark.results.formatting import is_ranked
+from earmark.results.formatting import heading, is_ranked
 from earmark.results.run import ScoredRun
 from earmark.results.scores import judge_names
 from earmark.scoring.aggregation import ItemScoreSet
@@ -120,9 +121,27 @@ class BenchmarkComparison:
         return entry.in_full(score, entry.score_sets[measure], self.charged(measure)[entry], where)
 
     def name_of(self, measure: Measure) -> str:
-        """The metric, with its rule unless it has only the careful one."""
-        rules = {known.rule for known in self.measures if known.metric == measure.metric}
-        return measure.metric if rules == {"careful"} else f"{measure.metric}, {measure.rule}"
+        """For programs: the metric, with its rule unless it has only the careful one."""
+        return measure.metric if self.is_only_careful(measure) else f"{measure.metric}, {measure.rule}"
+
+    def heading(self, measure: Measure, stated_rule: str = "careful") -> str:
+        """For people. It names a rule other than the one that a caption or a note states."""
+        goes_unsaid = measure.rule == stated_rule or self.is_only_careful(measure)
+        return heading(measure.metric, self.higher_is_better(measure), "" if goes_unsaid else measure.rule)
+
+    def is_only_careful(self, measure: Measure) -> bool:
+        return all(known.rule == "careful" for known in self.measures if known.metric == measure.metric)
+
+    def under(self, headline: Measure) -> Self:
+        """The same runs, ranked by another of their measures. The two share their paired tests."""
+        if headline == self.headline:
+            return self
+        other = copy(self)
+        for by_headline in ("ranked", "ranks", "led_by", "_wins"):
+            vars(other).pop(by_headline, None)
+        other.headline = headline
+        other.scores = {entry: self.score(entry, headline) for entry in self.given}
+        return other
 
     def groups(self, tag: str) -> list[str]:
         """A tag's values: numbers in rising order, and others in the data's."""
