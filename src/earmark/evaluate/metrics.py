@@ -12,7 +12,7 @@ from earmark.errors import InputError
 from earmark.models.base import Execution
 from earmark.results.scores import answer_record, answers_of
 from earmark.runner.computation import Computation
-from earmark.runner.job import ComputeRequest, Job, compute_job
+from earmark.runner.job import ComputeRequest, Input, Job, compute_job
 from earmark.runner.runner import Runner
 from earmark.scoring.own_metrics import OFFICIAL, SHARES, VALUE, OwnMetric, open_reply_metric, split_metrics
 from earmark.scoring.rules import Answer
@@ -45,14 +45,31 @@ def _refuse_namesakes(names: Sequence[str]) -> None:
         )
 
 
+class OwnMeasurer(Computation[Input]):
+    """Runs a user's function. A subclass gives `compute`, which says what the function is called with."""
+
+    execution = Execution(stays_here=True)
+
+    def __init__(self, metric: OwnMetric) -> None:
+        self.metric = metric
+        self.identity = metric.identity
+
+    def load(self) -> Mapping[str, Any]:
+        self.metric.prepare()
+        return {}
+
+    def run(self, runner: Runner, jobs: Sequence[Job]) -> None:
+        system = self.as_system(self.metric.name)
+        system = replace(system, provenance=self.metric.provenance(system.fingerprint))
+        # Failing costs nothing, and the items that it fails on may well stand together.
+        runner.run_stage(f"Measuring {self.metric.name}", system, jobs, allow_failed=len(jobs))
+
+
 def measure_replies(metric: OwnMetric, runner: Runner) -> None:
-    system = _Measuring(metric).as_system(metric.name)
-    system = replace(system, provenance=metric.provenance(system.fingerprint))
+    measurer = _ReplyMeasurer(metric)
     for variant in (ORIGINAL, *runner.manifest.variants):
         if variant != ROTATED:
-            jobs = list(_jobs(metric.name, runner.run, variant))
-            # Failing costs nothing, and the replies that it fails on may well stand together.
-            runner.run_stage(f"Measuring {metric.name}", system, jobs, allow_failed=len(jobs))
+            measurer.run(runner, list(_jobs(metric.name, runner.run, variant)))
 
 
 def _jobs(name: str, run: StoredRun, variant: str) -> Iterator[Job]:
@@ -63,20 +80,10 @@ def _jobs(name: str, run: StoredRun, variant: str) -> Iterator[Job]:
         yield compute_job(metric_stage(name), answer.item.id, basis, (), answer, key=key, variant=variant)
 
 
-class _Measuring(Computation[Answer]):
-    execution = Execution(stays_here=True)
-
-    def __init__(self, metric: OwnMetric) -> None:
-        self._metric = metric
-        self.identity = metric.identity
-
-    def load(self) -> Mapping[str, Any]:
-        self._metric.prepare()
-        return {}
-
+class _ReplyMeasurer(OwnMeasurer[Answer]):
     def compute(self, request: ComputeRequest[Answer]) -> Outcome:
         # A copy, so that a function which changes its item changes no other metric's.
-        item, metric = request.input.item, self._metric
+        item, metric = request.input.item, self.metric
         returned = metric.call(
             replace(item, tags=dict(item.tags), source=deepcopy(item.source)), request.input.text
         )

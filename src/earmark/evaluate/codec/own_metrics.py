@@ -1,14 +1,11 @@
 """Users' functions of a clip and its output. Each is a stage, so a run opens without its code."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
 
 from earmark.benchmarks.audiocodecbench.layout import own_metric_stage
 from earmark.evaluate.codec.signals import Pair
-from earmark.models.base import Execution
-from earmark.runner.computation import Computation
+from earmark.evaluate.metrics import OwnMeasurer
 from earmark.runner.job import ComputeRequest, Job
 from earmark.runner.runner import Runner
 from earmark.scoring.own_metrics import OwnMetric
@@ -23,23 +20,10 @@ def measure_own(runner: Runner, metric: OwnMetric, pairs: Sequence[Pair]) -> Non
         key = [f"delay_ms={pair.pairing.delay_ms}", f"silent={pair.pairing.silent}"]
         return pair.job(own_metric_stage(metric.name), pair.pairing, key)
 
-    system = _OwnMeasurer(metric).as_system(metric.name)
-    system = replace(system, provenance=metric.provenance(system.fingerprint))
-    # The clips that it fails on may well stand together, and the other axes are still to come.
-    runner.run_stage(f"Measuring {metric.name}", system, [*map(job_of, pairs)], allow_failed=len(pairs))
+    _OutputMeasurer(metric).run(runner, [*map(job_of, pairs)])
 
 
-class _OwnMeasurer(Computation[Pairing]):
-    execution = Execution(stays_here=True)
-
-    def __init__(self, metric: OwnMetric) -> None:
-        self._metric = metric
-        self.identity = metric.identity
-
-    def load(self) -> Mapping[str, Any]:
-        self._metric.prepare()
-        return {}
-
+class _OutputMeasurer(OwnMeasurer[Pairing]):
     def compute(self, request: ComputeRequest[Pairing]) -> Outcome:
         (original, output), pairing = request.audio, request.input
         if pairing.silent:
@@ -47,16 +31,14 @@ class _OwnMeasurer(Computation[Pairing]):
         else:
             original, output, _ = align(original, output, pairing.delay_ms or 0)
             value = self._measure(original, output)
-        return Outcome.of({"careful": {self._metric.name: value}, "conditions": {"silent": pairing.silent}})
+        return Outcome.of({"careful": {self.metric.name: value}, "conditions": {"silent": pairing.silent}})
 
     def _measure(self, original: Audio, output: Audio) -> float:
         """On copies, which the function may change."""
-        return self._metric.measure(
-            *(Audio(each.samples.copy(), each.rate_hz) for each in (original, output))
-        )
+        return self.metric.measure(*(Audio(each.samples.copy(), each.rate_hz) for each in (original, output)))
 
     def _worst(self, original: Audio) -> float:
-        scale = self._metric.scale
+        scale = self.metric.scale
         if math.isfinite(scale.worst):
             return scale.worst
         worse = min if scale.higher_is_better else max
