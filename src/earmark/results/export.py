@@ -1,4 +1,4 @@
-"""A run's items in files that other tools read."""
+"""A run's items and scores in the forms that other tools read."""
 
 import csv
 import io
@@ -8,6 +8,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ from earmark.store.inputs import refuse_to_overwrite
 from earmark.store.schema import to_json
 from earmark.store.speech import require_speech_files, speech_clip
 from earmark.store.stages import NOT_DONE
-from earmark.types import ORIGINAL, Clip, Item, Record
+from earmark.types import ORIGINAL, Clip, Counts, Item, Record, Score
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
@@ -119,6 +120,34 @@ def item_score_json(rule: Rule, item: Item, item_score: ItemScore) -> dict[str, 
     if value is not None and rule.link is not None:
         value = rule.link(value)
     return {"state": item_score.state, "read": item_score.read, "value": value, "weight": item_score.weight}
+
+
+def flat_metrics(scores: Sequence[Score], counts: Counts) -> dict[str, float]:
+    """For experiment trackers. Keys hold only letters, digits and underscores: they refuse other signs."""
+    judges: dict[tuple[str, str], str | None] = {}
+    named: dict[tuple[str, ...], float | None] = {}
+    for score in scores:
+        is_first_judge = judges.setdefault((score.metric, score.rule), score.judge) == score.judge
+        words = (
+            score.metric,
+            *([] if score.rule == "careful" else [score.rule]),
+            *([] if is_first_judge else [score.judge or ""]),
+            *([] if score.variant == ORIGINAL else [score.variant]),
+            *(word for pair in score.group.items() for word in pair),
+        )
+        named[words] = score.value
+        if not score.group:
+            named |= {(*words, "low"): score.low, (*words, "high"): score.high}
+            named[*words, "worst"] = score.worst if score.counts.failed else None
+    named |= {("items",) if state == "items" else ("items", state): n for state, n in asdict(counts).items()}
+
+    keys = {words: re.sub(r"\W+", "_", "_".join(words)) for words in named}
+    uses = Counter(keys.values())
+    return {
+        key if uses[key] == 1 or len(words) == 1 else f"{key}_{digest(words)[:6]}": float(value)
+        for words, key in keys.items()
+        if (value := named[words]) is not None
+    }
 
 
 def export(run: StoredRun, score_sets: Sequence[ItemScoreSet], format: str, to: Path) -> Path:

@@ -251,7 +251,7 @@ class Run:
 
     def metrics(self) -> dict[str, float]:
         """For a tracker: `wer`, `wer_low`, `wer_high`, `wer_official`, `items_failed` and so on."""
-        from earmark.results.tracking import flat_metrics
+        from earmark.results.export import flat_metrics
 
         until = self._scored.manifest.until
         return flat_metrics(self.scores, self.counts) | (

@@ -11,7 +11,6 @@ from earmark.models.system import System
 from earmark.provenance import WrongSystemError
 from earmark.runner.generations import LISTED, Command
 from earmark.runner.job import Job
-from earmark.runner.kept import KeptModels
 from earmark.runner.reuse import Reuse, retire_all
 from earmark.runner.settings import RunnerSettings
 from earmark.runner.stage import Setup, Stage
@@ -20,7 +19,7 @@ from earmark.store.artifacts import ArtifactCache
 from earmark.store.folder import RecordKey, RunWriter, StoredRun, open_for_writing
 from earmark.store.manifest import Manifest
 from earmark.store.stages import NOT_DONE, stage_group, variant_kind
-from earmark.types import ANSWER, ORIGINAL, Item, Progress, Record
+from earmark.types import ANSWER, ORIGINAL, Item, Outcome, Progress, Record, Reply, Request
 
 
 @contextmanager
@@ -62,7 +61,7 @@ class Runner:
         self.progress = progress
         self.reuse = Reuse(writer, settings.out, command)
         self._budget = budget
-        self._kept: KeptModels | None = None
+        self._kept: _KeptModels | None = None
 
     @property
     def run(self) -> StoredRun:
@@ -88,7 +87,7 @@ class Runner:
     def keeping_models_loaded(self) -> Iterator[None]:
         """For stages that come round again. Their models are then all in memory at once."""
         with ExitStack() as unloading:
-            self._kept = KeptModels(unloading)
+            self._kept = _KeptModels(unloading)
             try:
                 yield
             finally:
@@ -184,6 +183,34 @@ class Runner:
             from earmark.runner.local import run_batched
 
             run_batched(model, stage, jobs)
+
+
+class _KeptModels:
+    """Local models that stay loaded from their first stage until `unloading` closes."""
+
+    def __init__(self, unloading: ExitStack) -> None:
+        self._unloading = unloading
+        self._held: dict[int, _LoadedOnce] = {}
+
+    def hold(self, model: LocalModel) -> LocalModel:
+        if id(model) not in self._held:
+            self._held[id(model)] = _LoadedOnce(model)
+            self._unloading.callback(model.unload)
+        return self._held[id(model)]
+
+
+class _LoadedOnce(LocalModel):
+    def __init__(self, model: LocalModel) -> None:
+        self._model = model
+        self._loaded: Mapping[str, Any] | None = None
+
+    def load(self) -> Mapping[str, Any]:
+        if self._loaded is None:
+            self._loaded = self._model.load()
+        return self._loaded
+
+    def generate(self, requests: Sequence[Request]) -> Sequence[Reply | Outcome]:
+        return self._model.generate(requests)
 
 
 class _StageProgress:
