@@ -40,7 +40,7 @@ _COLUMNS = shared.Columns(
 
 
 def _items(table: Table) -> list[Item]:
-    return list(shared.with_own_ids(_COLUMNS.items(table)))
+    return shared.with_own_ids(_COLUMNS.items(table))
 
 
 def official_letter(reply: str) -> str | None:
@@ -79,7 +79,7 @@ BENCHMARKS: tuple[Benchmark] = (
         kind="multiple choice",
         prompt=shared.VIDEO_PROMPT,
         paper_prompt=PaperPrompt(_WORDS, "{media}"),
-        placeholders={"choice_list": lambda item: str(list(shared.listed(item, "Choice")))},
+        placeholders={"choice_list": lambda item: str(list(shared.lettered_as_written(item, "Choice")))},
         by_model=_as_the_authors_ran,
         metrics=(CHOICE_ACCURACY, _OFFICIAL),
         official_caveat="Daily-Omni's scorer reads only a reply's first character, so \"Answer: B\" is A.",

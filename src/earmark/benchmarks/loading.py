@@ -12,7 +12,7 @@ from earmark.benchmarks.table.benchmark import of_kind, open_table
 from earmark.benchmarks.table.columns import Kind, find_roles
 from earmark.benchmarks.table.items import language_code
 from earmark.benchmarks.table.media import media_column, read_row_clips
-from earmark.benchmarks.table.rows import BadRowsError, Refused, read_each
+from earmark.benchmarks.table.rows import BadRowsError, Refused, read_each, read_past_bad_rows
 from earmark.data.reader import Location, read_data
 from earmark.data.tables import Row, Table
 from earmark.errors import InputError
@@ -65,14 +65,12 @@ def _past_bad_rows(
     to_item: Callable[[dict[str, Any]], Item],
     refused: Refused | None,
 ) -> Dataset:
-    try:
-        return _item_by_item(table, columns, to_item)
-    except BadRowsError as error:
-        others = error.other_rows(table.rows)
-        if refused is None or len(others) in (0, len(table.rows)):
-            raise
-        refused.faults += error.faults
-        return _past_bad_rows(replace(table, rows=others), columns, to_item, refused)
+    dataset, _ = read_past_bad_rows(
+        table.rows, lambda rows: _item_by_item(replace(table, rows=rows), columns, to_item), refused
+    )
+    if dataset is None:  # with no item, not even the benchmark's kind is known
+        raise BadRowsError(refused.faults if refused else ())
+    return dataset
 
 
 def _item_by_item(

@@ -2,8 +2,7 @@
 
 import io
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from string import ascii_uppercase
@@ -13,6 +12,7 @@ import orjson
 
 from earmark.benchmarks.base import STATE_KEY, Answered, Dataset, FileFormat, LoadOptions, SavedReplies
 from earmark.benchmarks.prompts import UNTRIMMED, lettered
+from earmark.benchmarks.table.items import numbered
 from earmark.benchmarks.table.replies import choose_reply_key, reply_in
 from earmark.benchmarks.table.rows import read_each, spelling_notes, tidy
 from earmark.data.sources import Source, open_source
@@ -81,7 +81,7 @@ def without_labels(choices: Sequence[str]) -> tuple[str, ...]:
     return tuple(label[1] if label else choice for label, choice in zip(labels, choices, strict=True))
 
 
-def listed(item: Item, column: str) -> Sequence[str]:
+def lettered_as_written(item: Item, column: str) -> Sequence[str]:
     """Its lettered choices as the row has them, slips included, unless a control has turned them."""
     written = item.source[column]
     return written if without_labels(written) == item.choices else lettered(item.choices).split("\n")
@@ -92,12 +92,10 @@ def choice_at(letter: str, choices: Sequence[str]) -> str:
     return dict(zip(ascii_uppercase, choices, strict=False)).get(letter, letter)
 
 
-def with_own_ids(items: Iterable[Item]) -> Iterator[Item]:
+def with_own_ids(items: Sequence[Item]) -> list[Item]:
     """For a benchmark that counts every row, whether or not its id has come before."""
-    seen: Counter[str] = Counter()
-    for item in items:
-        seen[item.id] += 1
-        yield item if seen[item.id] == 1 else replace(item, id=f"{item.id}#{seen[item.id]}")
+    ids = numbered((item.id for item in items), "#")
+    return [replace(item, id=own) for item, own in zip(items, ids, strict=True)]
 
 
 # Media

@@ -48,6 +48,10 @@ def _questions(videos: Table) -> Iterator[Row]:
         yield Row(f"{row.place}, {key}", {**row.cells, **task, "index": index, "video": row.text("id")})
 
 
+def _asked(item: Item) -> str:
+    return "\n".join([item.source["question"], *shared.lettered_as_written(item, "candidates")])
+
+
 def official_letter(reply: str) -> str:
     """The first capital from A to D, even inside a word. The script's second try is given no choices."""
     found = re.search("[A-D]", shared.without_lead_ins(reply))
@@ -79,9 +83,7 @@ BENCHMARKS = (
             "{break}",
             _LOADER.quote(290, asked="{}"),
         ),
-        placeholders={
-            "asked": lambda item: "\n".join([item.source["question"], *shared.listed(item, "candidates")])
-        },
+        placeholders={"asked": _asked},
         metrics=(CHOICE_ACCURACY, _OFFICIAL),
         official_caveat=(
             "WorldSense's scorer takes the first capital from A to D, even inside a word, so it reads "

@@ -34,7 +34,7 @@ CellText = Callable[[str], str]
 def load_questions(options: LoadOptions) -> Dataset:
     source = open_source(_REPO, options.local)
     items = [item for name in _table_names(source) for item in _read_items(source.table(name), source)]
-    return Dataset(list(with_own_ids(items)), source.revision)
+    return Dataset(with_own_ids(items), source.revision)
 
 
 def make_item(item_id: str, parts: tuple[str | Clip, ...], choices: Sequence[str], cell: CellText) -> Item:

@@ -24,6 +24,7 @@ from earmark.benchmarks.table.rows import (
     Refused,
     and_others,
     read_each,
+    read_past_bad_rows,
     spelling_notes,
     text_in,
 )
@@ -97,18 +98,12 @@ def read_own_table(
     if not rows:
         raise InputError(f"{table.path.name} has no rows")
     layout = with_unlisted_choices(rows, find_columns(table, columns, answer_form, needs_media=needs_media))
-    while True:
-        try:
-            return _read_rows(table, rows, layout, may_fetch=needs_media)
-        except BadRowsError as error:
-            others = error.other_rows(rows)
-            if refused is None or len(others) == len(rows):
-                raise
-            refused.faults += error.faults
-            refused.clips += _clips_left_out(table, rows, others, layout)
-            if not others:
-                return OwnTable(layout.kind, (), layout.reading, ())
-            rows = others
+    read, kept = read_past_bad_rows(
+        rows, lambda some: _read_rows(table, some, layout, may_fetch=needs_media), refused
+    )
+    if refused is not None:
+        refused.clips += _clips_left_out(table, rows, kept, layout)
+    return read or OwnTable(layout.kind, (), layout.reading, ())
 
 
 def read_recordings(table: Table, columns: Mapping[str, str] = MappingProxyType({})) -> RecordingTable:
@@ -278,13 +273,10 @@ def _derived_ids(
     """Ids made from content, so that they survive inserting and reordering rows."""
     stems = [_stem(own, question) for own, question in zip(clips, questions, strict=True)]
     repeats = Counter(stems)
-    seen: Counter[str] = Counter()
-    ids = []
-    for stem, gold in zip(stems, golds, strict=True):
-        item_id = stem if repeats[stem] == 1 else f"{stem}#{digest(gold.choices, gold.references)[:6]}"
-        seen[item_id] += 1
-        ids.append(item_id if seen[item_id] == 1 else f"{item_id}-{seen[item_id]}")
-    return ids
+    return numbered(
+        stem if repeats[stem] == 1 else f"{stem}#{digest(gold.choices, gold.references)[:6]}"
+        for stem, gold in zip(stems, golds, strict=True)
+    )
 
 
 def _stem(own: Sequence[NamedClip], question: str) -> str:
@@ -294,12 +286,17 @@ def _stem(own: Sequence[NamedClip], question: str) -> str:
 
 
 def content_ids(items: Iterable[Item]) -> list[str]:
-    """For rows that nothing names. Equal ones are numbered in their order."""
+    """For rows that nothing names."""
+    return numbered(map(_by_content, items))
+
+
+def numbered(stems: Iterable[str], mark: str = "-") -> list[str]:
+    """Ids in which a stem that has come before gets its count: `a`, `a-2`, `a-3`."""
     seen: Counter[str] = Counter()
     ids = []
-    for stem in map(_by_content, items):
+    for stem in stems:
         seen[stem] += 1
-        ids.append(stem if seen[stem] == 1 else f"{stem}-{seen[stem]}")
+        ids.append(stem if seen[stem] == 1 else f"{stem}{mark}{seen[stem]}")
     return ids
 
 

@@ -95,6 +95,25 @@ class Refused:
     """The place and the clip of each whose media could be named."""
 
 
+def read_past_bad_rows(
+    rows: Sequence[Row], read: Callable[[Sequence[Row]], T], refused: Refused | None
+) -> tuple[T | None, Sequence[Row]]:
+    """What `read` makes of the rows that it can take, and those rows. It makes None if it can take none.
+
+    The others are named in `refused`. Without that, their errors are raised.
+    """
+    while True:
+        try:
+            return read(rows), rows
+        except BadRowsError as error:
+            others = error.other_rows(rows)
+            if refused is None or len(others) == len(rows):
+                raise
+            refused.faults += error.faults
+            if not (rows := others):
+                return None, rows
+
+
 def raise_row_errors(faults: Sequence[str]) -> None:
     if faults:
         raise BadRowsError(faults)

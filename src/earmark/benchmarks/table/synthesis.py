@@ -7,9 +7,23 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from earmark.benchmarks.table.columns import find_roles, tag_columns
-from earmark.benchmarks.table.items import OwnTable, language_code, row_tags, stated_ids, without_extension
+from earmark.benchmarks.table.items import (
+    OwnTable,
+    language_code,
+    numbered,
+    row_tags,
+    stated_ids,
+    without_extension,
+)
 from earmark.benchmarks.table.media import SPAN_ROLES, NamedClip, media_column, read_row_clips
-from earmark.benchmarks.table.rows import BadRowsError, Refused, and_others, only_text, read_each, text_in
+from earmark.benchmarks.table.rows import (
+    Refused,
+    and_others,
+    only_text,
+    read_each,
+    read_past_bad_rows,
+    text_in,
+)
 from earmark.data.tables import Row, Table
 from earmark.digest import digest
 from earmark.errors import InputError
@@ -51,17 +65,8 @@ def read_texts(table: Table, columns: Mapping[str, str], refused: Refused | None
     roles = _find_roles(table, columns)
     uses = "; ".join(f'{role} from "{column}"' for role, column in roles.items())
     reading = f"Read as speech synthesis, with {uses}."
-    while rows:
-        try:
-            items = _read_items(table, rows, roles)
-            return OwnTable("synthesis", items, reading, _notes(rows, items, roles))
-        except BadRowsError as error:
-            others = error.other_rows(rows)
-            if refused is None or len(others) == len(rows):
-                raise
-            refused.faults += error.faults
-            rows = others
-    return OwnTable("synthesis", (), reading, ())
+    items, kept = read_past_bad_rows(rows, lambda some: _read_items(table, some, roles), refused)
+    return OwnTable("synthesis", items or (), reading, _notes(kept, items or (), roles))
 
 
 def _find_roles(table: Table, columns: Mapping[str, str]) -> dict[str, str]:
@@ -164,11 +169,7 @@ def _is_recording(named: NamedClip) -> bool:
     clip = named.clip
     if clip.data is not None or clip.url or clip.member or clip.row is not None:
         return True
-    return "/" in named.name or PurePosixPath(named.name).suffix.lower() in {
-        *AUDIO_EXTENSIONS,
-        ".mp4",
-        ".webm",
-    }
+    return "/" in named.name or PurePosixPath(named.name).suffix.lower() in AUDIO_EXTENSIONS
 
 
 def _derived_ids(
@@ -176,16 +177,13 @@ def _derived_ids(
 ) -> list[str]:
     """A corpus's file name, which a folder of speech is likely to use too; or else a hash of the row."""
     uses = Counter(reading.name for reading in readings if reading)
-    seen: Counter[str] = Counter()
-    ids = []
-    for text, voice, reading in zip(texts, voices, readings, strict=True):
+
+    def stem(text: str, voice: NamedClip | None, reading: NamedClip | None) -> str:
         if reading and uses[reading.name] == 1 and reading.span == (None, None):
-            stem = without_extension(reading.name)
-        else:
-            stem = f"say-{digest(text, voice and voice.name)[:10]}"
-        seen[stem] += 1
-        ids.append(stem if seen[stem] == 1 else f"{stem}-{seen[stem]}")
-    return ids
+            return without_extension(reading.name)
+        return f"say-{digest(text, voice and voice.name)[:10]}"
+
+    return numbered(map(stem, texts, voices, readings))
 
 
 def _notes(rows: Sequence[Row], items: Sequence[Item], roles: Mapping[str, str]) -> tuple[str, ...]:

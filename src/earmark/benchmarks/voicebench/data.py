@@ -101,7 +101,7 @@ class Subset:
 
         data = f"hub:{REPO},config={self.config},split={split}"
         loaded = Benchmark(name=self.config, data=data, to_item=to_item).load(options)
-        return replace(loaded, items=list(with_own_ids(loaded.items)))
+        return replace(loaded, items=with_own_ids(loaded.items))
 
     def _item(self, row: Row, split: str) -> Item:
         """Most subsets have no ids, so an item is known by its words, alike in the data and in any file."""
@@ -137,7 +137,7 @@ class Subset:
             key, note = choose_reply_key(table, reply_key, ("response",))
             items += read_each(table.rows, partial(self._saved_item, file.split))
             rows += [Row(row.place, {**row.cells, "response": reply_in(row, key)}) for row in table.rows]
-        items = list(with_own_ids(items))
+        items = with_own_ids(items)
         by_id = {item.id: row for item, row in zip(items, rows, strict=True)}
         judged = {item_id: row for item_id, row in by_id.items() if not is_missing(row.cells.get("score"))}
         return SavedReplies(
