@@ -1,7 +1,7 @@
 """Text for people to read: lists in prose, and text from outside made harmless."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -10,6 +10,11 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 def listed(names: Iterable[str]) -> str:
     *others, last = names
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def and_others(names: Sequence[str]) -> str:
+    """The first of some, for a note about them all."""
+    return names[0] if len(names) == 1 else f"{names[0]} (and {len(names) - 1:,} more)"
 
 
 def suggest(typed: str, known: Collection[str]) -> str:

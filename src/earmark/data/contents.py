@@ -19,7 +19,8 @@ from earmark.data.tables import Row, Table
 from earmark.data.tables.read import read_text
 from earmark.data.tables.table import format_suffix
 from earmark.errors import InputError
-from earmark.media.source import AUDIO_EXTENSIONS
+from earmark.media.source import AUDIO_EXTENSIONS, VIDEO_EXTENSIONS
+from earmark.text import and_others
 
 SHARD_LIST = "state.json"
 FILE_NAME = "file_name"
@@ -28,7 +29,7 @@ _SPLIT_LIST = "dataset_dict.json"
 _SAVED_INFO = "dataset_info.json"
 _METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
 _NO_DATA = {"config.json", "dataset_infos.json", "dummy_data.zip", SHARD_LIST, _SAVED_INFO, _SPLIT_LIST}
-_MEDIA_EXTENSIONS = (*AUDIO_EXTENSIONS, ".m4v", ".mov", ".mkv", ".avi", ".mpg", ".mpeg", ".wmv", ".flv")
+_MEDIA_EXTENSIONS = (*AUDIO_EXTENSIONS, *VIDEO_EXTENSIONS)
 # Where kinds of file are equally many, the first wins.
 _KINDS = {
     "parquet": (".parquet",),
@@ -208,8 +209,7 @@ def _undeclared_splits(source: Source, folder: str) -> tuple[dict[str, Files], t
     used = {name for files in splits.values() for name in files.tables}
     kinds = {(_kind(name), is_metadata(name)) for name in used}
     unused = [name for name in names if (_kind(name), is_metadata(name)) in kinds and name not in used]
-    others = f" (and {len(unused) - 1} more)" if len(unused) > 1 else ""
-    return splits, (f"{unused[0]}{others} is left out, since its name fits no split.",) if unused else ()
+    return splits, (f"{and_others(unused)} is left out, since its name fits no split.",) if unused else ()
 
 
 def _sharing_metadata(source: Source, files: Files) -> dict[str, Files]:

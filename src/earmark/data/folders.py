@@ -24,6 +24,7 @@ from earmark.data.tables import Row, Table
 from earmark.data.tables.read import read_text
 from earmark.data.tables.table import format_suffix, within_limits
 from earmark.errors import InputError
+from earmark.text import and_others
 from earmark.types import Clip
 
 _FILES_LOOKED_FOR = 3
@@ -115,9 +116,8 @@ def _texts_beside(source: Source, names: Sequence[str]) -> list[str]:
     if not isinstance(source.folder(""), Path):
         return []
     texts = {name: read_text(source.file(file)).strip() for name in names if (file := beside(name))}
-    if 2 * len(texts) <= len(names) or 2 * sum(map(bool, map(_TIMED_LABEL.match, texts.values()))) > len(
-        texts
-    ):
+    timed = sum(bool(_TIMED_LABEL.match(text)) for text in texts.values())
+    if 2 * len(texts) <= len(names) or 2 * timed > len(texts):
         return []
     if missing := [name for name in names if name not in texts]:
         raise InputError(
@@ -168,10 +168,9 @@ def _unlisted(files: Files, tables: Sequence[tuple[str, Table]]) -> list[str]:
         if isinstance(name, str) and is_media_name(name)
     }
     unlisted = [name for name in files.media if not known.intersection(spellings(name))]
-    others = f" (and {len(unlisted) - 1:,} more)" if len(unlisted) > 1 else ""
-    return (
-        [f"{unlisted[0]}{others} is left out, since {files.tables[0]} does not list it."] if unlisted else []
-    )
+    if not unlisted:
+        return []
+    return [f"{and_others(unlisted)} is left out, since {files.tables[0]} does not list it."]
 
 
 def _joined(source: Source, tables: Sequence[tuple[str, Table]]) -> Table:

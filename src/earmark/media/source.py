@@ -20,6 +20,8 @@ AUDIO_EXTENSIONS = {
     *(".wav", ".wave", ".flac", ".aif", ".aiff", ".au", ".caf", ".sph", ".w64"),
     *(".mp3", ".m4a", ".mp4", ".aac", ".ogg", ".oga", ".opus", ".spx", ".webm", ".wma", ".amr"),
 }
+# Not WebM, which is what browsers record sound to.
+VIDEO_EXTENSIONS = (".mp4", ".m4v", ".mov", ".mkv", ".avi", ".mpg", ".mpeg", ".wmv", ".flv", ".ogv")
 
 # Annotations are often rounded up to a whole second.
 _END_SLACK_S = 1.0

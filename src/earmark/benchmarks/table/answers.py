@@ -10,7 +10,6 @@ from typing import Any
 
 from earmark.benchmarks.table.columns import AnswerForm, Columns, Kind
 from earmark.benchmarks.table.rows import (
-    and_others,
     only_text,
     raise_row_errors,
     read_each,
@@ -22,6 +21,7 @@ from earmark.benchmarks.table.written_choices import WrittenChoices, find_choice
 from earmark.data.tables import Row, parse_list, split_label, strip_labels
 from earmark.data.tables.lines import Readings
 from earmark.errors import InputError
+from earmark.text import and_others
 
 _LETTER = re.compile(r"(?:(?:choice|option)[ _]?)?[(\[]?([a-z])[)\].:]?")
 _NUMBER = re.compile(r"(\d{1,3})(?:\.0)?")

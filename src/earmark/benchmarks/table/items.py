@@ -22,7 +22,6 @@ from earmark.benchmarks.table.media import NamedClip, media_column, read_row_cli
 from earmark.benchmarks.table.rows import (
     BadRowsError,
     Refused,
-    and_others,
     read_each,
     read_past_bad_rows,
     spelling_notes,
@@ -34,6 +33,7 @@ from earmark.digest import digest
 from earmark.errors import InputError
 from earmark.redaction import redact_label
 from earmark.scoring.accuracy import GIVEN_CHOICES
+from earmark.text import and_others
 from earmark.types import Clip, Item
 
 _SCALARS = (str, Number, date)

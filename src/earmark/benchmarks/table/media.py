@@ -15,20 +15,18 @@ from typing import Any, Final
 
 from earmark.benchmarks.table.channels import local_format, read_channels
 from earmark.benchmarks.table.listed_clips import entries_of
-from earmark.benchmarks.table.rows import and_others, read_each, text_in
+from earmark.benchmarks.table.rows import read_each, text_in
 from earmark.data.files import HubFolder
 from earmark.data.tables import Row, cell_text, parse_seconds
 from earmark.digest import digest_bytes
 from earmark.errors import InputError, ItemError
-from earmark.media.source import AUDIO_EXTENSIONS
+from earmark.media.source import AUDIO_EXTENSIONS, VIDEO_EXTENSIONS
 from earmark.redaction import public_url, redact_label
+from earmark.text import and_others
 from earmark.types import Clip
 
 MEDIA_ROLES = ("audio", "video", "media")
 SPAN_ROLES = ("start", "end", "duration")
-
-# Not WebM, which is what browsers record sound to.
-_VIDEO_EXTENSIONS = (".mp4", ".m4v", ".mov", ".mkv", ".avi", ".mpg", ".mpeg", ".wmv", ".flv", ".ogv")
 
 _ACCENT_FORMS: Final = ("NFC", "NFD")
 
@@ -51,7 +49,7 @@ class NamedClip:
 def names_media(cell: object) -> bool:
     first = cell[0] if isinstance(cell, list) and cell else cell
     name = str(first.get("path") if isinstance(first, Mapping) else first).partition("?")[0]
-    return name.strip().lower().endswith((*AUDIO_EXTENSIONS, *_VIDEO_EXTENSIONS))
+    return name.strip().lower().endswith((*AUDIO_EXTENSIONS, *VIDEO_EXTENSIONS))
 
 
 def read_row_clips(
@@ -133,7 +131,7 @@ def media_columns(roles: Mapping[str, str], role: str) -> list[str]:
 def _is_video(path: str, *, may_open: bool) -> bool:
     """A question may be about a WebM file's pictures, so such a file is opened to see if it has any."""
     if not (may_open and path.lower().endswith(".webm")):
-        return path.lower().endswith(_VIDEO_EXTENSIONS)
+        return path.lower().endswith(VIDEO_EXTENSIONS)
     from earmark.media.ffmpeg import open_container, picture_stream
 
     try:

@@ -119,11 +119,6 @@ def raise_row_errors(faults: Sequence[str]) -> None:
         raise BadRowsError(faults)
 
 
-def and_others(places: Sequence[str]) -> str:
-    """The first of some places, for a note about them all."""
-    return places[0] if len(places) == 1 else f"{places[0]} (and {len(places) - 1} more)"
-
-
 def spelling_notes(column: str, values: Iterable[str]) -> list[str]:
     """Point out `Dog` beside `dog`. They are not merged, since chords and ids do differ by case."""
     first_spellings: dict[str, str] = {}

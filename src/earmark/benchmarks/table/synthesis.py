@@ -18,7 +18,6 @@ from earmark.benchmarks.table.items import (
 from earmark.benchmarks.table.media import SPAN_ROLES, NamedClip, media_column, read_row_clips
 from earmark.benchmarks.table.rows import (
     Refused,
-    and_others,
     only_text,
     read_each,
     read_past_bad_rows,
@@ -30,6 +29,7 @@ from earmark.errors import InputError
 from earmark.media.source import AUDIO_EXTENSIONS
 from earmark.scoring.normalisers import reads_as_english
 from earmark.scoring.synthesis import HAS_READING, VOICE_TEXT
+from earmark.text import and_others
 from earmark.types import Item
 
 ROLES = {
