@@ -17,6 +17,8 @@ from earmark.data.encoding import decode_text
 from earmark.errors import InputError
 from earmark.text import suggest
 
+NO_VALUE = "it has no value. Give it one, or remove the line."
+
 _MOST_BYTES = 1 << 20
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _QUOTE_IT = 'Put text that holds ": " or " #", or starts with one of {[*&!%@, in double quotes.'
@@ -77,11 +79,6 @@ class Value:
 
     def texts(self) -> list[str]:
         return [each.text() for each in self.each()]
-
-    def choice(self, allowed: Collection[str]) -> str:
-        if (text := self.text()) not in allowed:
-            raise self.error(f'"{text}" is not known. {suggest(text, allowed)}')
-        return text
 
     def switch(self) -> bool:
         if (text := self.text()).lower() not in _SWITCHES:

@@ -15,16 +15,17 @@ from pathlib import Path
 from typing import Any
 
 from earmark.arguments import as_path
+from earmark.benchmarks.own.yaml_file import read_columns
 from earmark.benchmarks.registry import find_benchmark, suite_members
 from earmark.data.encoding import check_encoding, using_encoding
-from earmark.data.yaml_file import Value, read_yaml
+from earmark.data.yaml_file import NO_VALUE, Value, read_yaml
 from earmark.errors import InputError
 from earmark.evaluate.entries import Arguments, check_own_option
 from earmark.evaluate.keywords import AuditKeywords, CodecKeywords, Names, RunKeywords
 from earmark.evaluate.options import PAPER
-from earmark.models.system import SCHEMES, registered_schemes
+from earmark.models.system import SCHEMES, halves_of, label_of
 from earmark.redaction import remember_options, without_secrets
-from earmark.spec import Spec, parse_spec, split_cascade
+from earmark.spec import Spec, parse_spec
 from earmark.text import suggest
 
 _MODEL_KEYS = {
@@ -202,8 +203,8 @@ def _is_built_in(name: str) -> bool:
 
 def _option(name: str, value: Value, annotation: object) -> object:
     if value.is_empty:
-        if not value.text() and not value.node.value:  # the lines below it may lack their indent
-            raise value.error("it has no value. Give it one, or remove the line.")
+        if not value.node.value:  # the lines below it may lack their indent
+            raise value.error(NO_VALUE)
         return None
     return _BY_NAME.get(name, _BY_TYPE.get(annotation, Value.text))(value)
 
@@ -223,7 +224,7 @@ def _entries(value: Value) -> list[Value]:
 def _text(value: Value) -> str:
     """A name, a path or a SPEC."""
     if not (text := value.text().strip()):
-        raise value.error("it has no value. Give it one, or remove the line.")
+        raise value.error(NO_VALUE)
     written = value.source[value.node.start_mark.index : value.node.end_mark.index]
     if value.node.style is None and re.search(r"[^,+\s]\s*\n", written):
         raise value.error('YAML joins the next line to this one. Start each entry of a list with "- ".')
@@ -313,11 +314,11 @@ def _written(spec: Spec, options: Mapping[str, str]) -> str:
 def _model(value: Value) -> str:
     """It keeps its name as written, so that its runs are the same wherever the command is given."""
     text = _text(value)
-    halves = split_cascade(text, [*SCHEMES, *registered_schemes()]) if "+" in text else [text]
-    *first, last = [_named(half, _spec(value, half), _label) for half in halves]
+    halves = halves_of(text)
+    *first, last = [_named(half, _spec(value, half), label_of) for half in halves]
     if first and last != halves[-1] and "name" not in (spec := parse_spec(halves[-1])).options:
         # The second half's name is the whole cascade's, and a scheme after its "+" would start a third.
-        last = f"{_spec(value, halves[-1])},name={_label(parse_spec(halves[0]))}+{spec.target}"
+        last = f"{_spec(value, halves[-1])},name={label_of(parse_spec(halves[0]))}+{spec.target}"
     return "+".join([*first, last])
 
 
@@ -333,10 +334,6 @@ def _codec(value: Value) -> str:
 def _named(written: str, placed: str, label: Callable[[Spec], str]) -> str:
     spec = parse_spec(written)
     return placed if placed == written or "name" in spec.options else f"{placed},name={label(spec)}"
-
-
-def _label(spec: Spec) -> str:
-    return spec.options.get("name") or (f"{spec.scheme}:{spec.name}" if "://" in spec.target else str(spec))
 
 
 def _codec_label(spec: Spec) -> str:
@@ -369,7 +366,7 @@ _BY_NAME: Mapping[str, Callable[[Value], object]] = {
     "system": _system,
     "keywords": lambda value: value.texts() if value.is_list else _existing(value),
     "where": lambda value: {tag: values.texts() for tag, values in value.mapping().items()},
-    "columns": lambda value: {role: ",".join(name.texts()) for role, name in value.mapping().items()},
+    "columns": read_columns,
     **dict.fromkeys(("judge", "align", "asr"), _model),
     "speaker_model": lambda value: _spec(value, _text(value)),
     "through": partial(_several, _codec),

@@ -113,9 +113,18 @@ def as_checkpoint(system: System, name: str | None, step: int | None) -> System:
     return replace(named, provenance=replace(system.provenance, name=own_name, fingerprint=named.fingerprint))
 
 
+def halves_of(spec: str) -> list[str]:
+    """The SPECs of a cascade, or else the one. Installed packages are looked up only if there is a `+`."""
+    return split_cascade(spec, [*SCHEMES, *registered_schemes()]) if "+" in spec else [spec]
+
+
+def label_of(spec: Spec) -> str:
+    """What a model is called: by `name=`, or else by its SPEC without options or a server's address."""
+    return spec.text("name") or (f"{spec.scheme}:{spec.name}" if "://" in spec.target else str(spec))
+
+
 def _open_spec(model: str) -> System:
-    halves = split_cascade(model, [*SCHEMES, *registered_schemes()]) if "+" in model else [model]
-    if len(halves) > 2:
+    if len(halves := halves_of(model)) > 2:
         raise InputError("A cascade has two halves, ASR+LM: the first transcribes and the second answers.")
     specs = [parse_spec(half) for half in halves]
     *first, last = [_open_one(spec) for spec in specs]
@@ -141,17 +150,15 @@ def registered_schemes() -> "dict[str, EntryPoint]":
 def _open_one(spec: Spec) -> System:
     remember_options(spec.options)
     # These are read first, so that a user's class gets only the options that are left.
-    label = spec.text("name") or (f"{spec.scheme}:{spec.name}" if "://" in spec.target else str(spec))
+    label = label_of(spec)
     decoding = {
         "max_tokens": spec.integer("max_tokens"),
         "temperature": spec.number("temperature"),
         "reasoning": spec.text("reasoning"),
     }
     size, retries = spec.text("size"), spec.integer("retries", minimum=0)
-    long_audio, longest_clip_s = (
-        spec.choice("long_audio", ("cut", "fail")),
-        spec.number("longest_clip_s", 0.1),
-    )
+    long_audio = spec.choice("long_audio", ("cut", "fail"))
+    longest_clip_s = spec.number("longest_clip_s", 0.1)
     prices = read_prices(spec)
     is_service = spec.scheme in SERVICES
     # A router picks a model for each request, so its replies may name several.

@@ -8,7 +8,7 @@ from earmark.arguments import as_path
 from earmark.benchmarks.base import Benchmark
 from earmark.benchmarks.own.declared import Declared
 from earmark.benchmarks.prompts import as_prompt, read_prompt
-from earmark.data.yaml_file import Value, read_yaml
+from earmark.data.yaml_file import NO_VALUE, Value, read_yaml
 from earmark.errors import InputError
 from earmark.types import Decoding
 
@@ -29,7 +29,7 @@ def _prompt(value: Value) -> str:
     return read
 
 
-def _columns(value: Value) -> dict[str, str]:
+def read_columns(value: Value) -> dict[str, str]:
     return {role: ",".join(column.texts()) for role, column in value.mapping().items()}
 
 
@@ -47,7 +47,7 @@ def _decoding(value: Value) -> Decoding:
 
 _READERS: Mapping[str, Callable[[Value], Any]] = {
     **dict.fromkeys(("name", "data", "summary", "answers", "kind"), Value.text),
-    "columns": _columns,
+    "columns": read_columns,
     **dict.fromkeys(("prompt", "system", "judge_prompt"), _prompt),
     "decoding": _decoding,
     "metrics": Value.texts,
@@ -60,7 +60,7 @@ def read_benchmark(path: Path) -> Declared:
     values = read_yaml(path).mapping(_READERS, required=("name", "data"))
     for value in values.values():
         if value.is_empty:  # as it is where the lines below it lack their indent, or the text starts with #
-            raise value.error("it has no value. Give it one, or remove the line.")
+            raise value.error(NO_VALUE)
     benchmark = Benchmark(**{key: _READERS[key](value) for key, value in values.items()})
     columns = values["columns"].mapping().values() if "columns" in values else ()
     places = {value.key: f"{path}, line {value.line}" for value in (*values.values(), *columns)}
