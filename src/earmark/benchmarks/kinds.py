@@ -74,10 +74,8 @@ def complete(benchmark: Benchmark, own_metrics: Mapping[str, Scale] = MappingPro
     elif callable(benchmark.official):
         scorer = Rule(OFFICIAL, "official", partial(_score_by, benchmark.official), rules[0].scale)
         rules = _with_official(rules, scorer)
-    prompt, decoding = (
-        usual.prompt if benchmark.prompt == USUAL_PROMPT else benchmark.prompt,
-        benchmark.decoding,
-    )
+    prompt = usual.prompt if benchmark.prompt == USUAL_PROMPT else benchmark.prompt
+    decoding = benchmark.decoding
     return replace(
         benchmark,
         prompt=prompt,

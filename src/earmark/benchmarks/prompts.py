@@ -100,10 +100,6 @@ def _last_turn(item: Item) -> Item:
     return replace(item, history=()) if item.history else item
 
 
-def render(template: str, item: Item) -> tuple[str | Clip, ...]:
-    return Prompt(template).render(item)
-
-
 def join_text(pieces: Iterable[str | Clip]) -> tuple[str | Clip, ...]:
     """Merge neighbouring texts into lines of one text, and drop empty ones."""
     parts: list[str | Clip] = []

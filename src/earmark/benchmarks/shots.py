@@ -37,12 +37,8 @@ class Examples:
         plays: Callable[[Clip], bool],
     ) -> None:
         solved = sorted(filter(_is_solved, items), key=lambda item: digest("shots", seed, item.id))
-        self._count, self._tag, self._content, self._plays = (
-            count,
-            _task_tag(solved, task_tag),
-            content,
-            plays,
-        )
+        self._count, self._content, self._plays = count, content, plays
+        self._tag = _task_tag(solved, task_tag)
         tasks = defaultdict(list)
         for item in solved:
             tasks[self._task_of(item)].append(item)

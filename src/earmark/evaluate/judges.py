@@ -59,11 +59,8 @@ class Judge:
             runner.run_stage(f"{activity} again", self.system, reminded)
 
     def _jobs(self, run: StoredRun, variant: str) -> Iterator[Job]:
-        task, own_id, decoding = (
-            self.task,
-            self._id_in(run.manifest),
-            self.system.decoding(self.task.decoding),
-        )
+        task, own_id = self.task, self._id_in(run.manifest)
+        decoding = self.system.decoding(task.decoding)
         for answer in answers_of(run, variant):
             for question, values in task.questions(answer).items():
                 yield Job(

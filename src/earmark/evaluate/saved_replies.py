@@ -219,7 +219,7 @@ def _against_references(
     for file in files:
         table = _as_replies(file, reading.format, references.dataset.items)
         saved = read_replies(table, references.dataset, references, how)
-        # A table of ids against a table of media keeps the name, and so the folder, that it always had.
+        # A table of ids against a table of media is known by its replies alone, as stored runs have it.
         is_table_of_ids = references.has_media and isinstance(file, Table) and file.find("id")
         describe = _describe_file if is_table_of_ids else _describe_transcripts
         system = describe(file.path, _location(file), saved)

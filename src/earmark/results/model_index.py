@@ -39,7 +39,7 @@ def model_index(run: ScoredRun, to: Path) -> bytes:
     except (OSError, ValueError, yaml.YAMLError, TypeError, AttributeError, KeyError) as error:
         raise InputError(
             f"{to} cannot be read as a model card ({' '.join(str(error).split())}). "
-            "Mend it, or write the results to a .yaml file."
+            "Correct it, or write the results to a .yaml file."
         ) from error
     model["results"] = [*others, result]
     block = f"---\n{_as_yaml(metadata)}---\n".replace("\n", "\r\n" if "\r\n" in card else "\n")
@@ -81,12 +81,12 @@ def _dataset(run: ScoredRun) -> dict[str, Any]:
     """The hub gathers results by a data set's id, so only a run of the whole set gets that id."""
     manifest, entry = run.manifest, Entry(run.system, run, score_sets={}, where={})
     partial = ", ".join(filter(None, (entry.shortfall, entry.short_copy)))
-    remarks = "; ".join(filter(None, (partial and f"partial: {partial}", ", ".join(entry.departures))))
+    caveats = "; ".join(filter(None, (partial and f"partial: {partial}", ", ".join(entry.departures))))
     data = manifest.settings.data or ""
     place = Location.parse(data) if data.startswith("hub:") else Location()
     own_id = re.sub(r"[^A-Za-z0-9_.-]+", "-", manifest.benchmark).strip("-") or "data"
     described = {
-        "name": f"{manifest.benchmark} ({remarks})" if remarks else manifest.benchmark,
+        "name": f"{manifest.benchmark} ({caveats})" if caveats else manifest.benchmark,
         "type": f"{own_id}-partial" if partial else place.repo or own_id,
         "config": place.config,
         "split": place.split,

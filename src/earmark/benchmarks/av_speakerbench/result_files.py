@@ -19,7 +19,7 @@ from earmark.benchmarks.av_speakerbench.official import (
     whole_reply,
 )
 from earmark.benchmarks.base import STATE_KEY, Answered, Dataset, FileFormat, SavedReplies
-from earmark.benchmarks.prompts import render
+from earmark.benchmarks.prompts import Prompt
 from earmark.benchmarks.table.replies import choose_reply_key, reply_in
 from earmark.data.tables import read_table, split_label
 from earmark.errors import InputError
@@ -106,7 +106,7 @@ def _record(entry: Answered, trim: Trim) -> dict[str, Any]:
 
 
 def _usual_prompt(item: Item) -> str:
-    return "\n".join(part for part in render(PROMPT, item) if isinstance(part, str))
+    return "\n".join(part for part in Prompt(PROMPT).render(item) if isinstance(part, str))
 
 
 def write_result(rows: Iterable[Mapping[str, Any]], path: Path) -> None:

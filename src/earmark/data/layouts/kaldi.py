@@ -20,7 +20,7 @@ _NO_TAGS = {"utt", "dur", "duration", "num_frames", "num_samples", "uniq"}
 _SIDES = {"A": 0, "B": 1}
 _IN_ARCHIVE = re.compile(r".+\.ark:\d+.*|ark[:,].*")
 _TO_THE_END = re.compile(r"-1(?:\.0*)?")
-_MEND = "or remove what is incomplete, as Kaldi's utils/fix_data_dir.sh does"
+_FIX = "or remove what is incomplete, as Kaldi's utils/fix_data_dir.sh does"
 
 
 class _Entry(NamedTuple):
@@ -114,7 +114,7 @@ def _with_audio(
 def _require(wanted: Mapping[str, _Entry | _Utterance], present: Mapping[str, object], file: str) -> None:
     if missing := [key for key in wanted if key not in present]:
         place = wanted[missing[0]].place
-        raise InputError(f"{place}: {file} has no line for {listed(missing)}. Add what it lacks, {_MEND}.")
+        raise InputError(f"{place}: {file} has no line for {listed(missing)}. Add what it lacks, {_FIX}.")
 
 
 def _segment(entry: _Entry) -> _Utterance:
