@@ -82,9 +82,10 @@ def test_a_cascade_transcribes_every_turn_and_example(here):
     assert ('"pitch A"' in example["content"], '"pitch B"' in own["content"]) == (True, True)
 
 
-def test_a_judge_sees_the_conversation(here):
-    table = dialogue(here)
-    run(table, Spy(), columns={"choices": ""}, judge=(judge := Spy("Rating: 3")))
+@pytest.mark.parametrize(("verdict", "said"), [("rating", "Rating: 3"), ("correct", "Verdict: correct")])
+def test_a_judge_sees_the_conversation(here, verdict, said):
+    benchmark = earmark.Benchmark(name="talk", data=dialogue(here), columns={"choices": ""}, verdict=verdict)
+    run(benchmark, Spy(), judge=(judge := Spy(said)))
     (request,) = judge.requests
     assert "User: Remember this.\nAssistant: I will.\nUser: Which pitch is clip 0?" in request.text
     assert not request.history

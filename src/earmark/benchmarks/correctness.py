@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from earmark.benchmarks.base import JudgeTask
-from earmark.benchmarks.judge_prompts import DATA_ONLY, JUDGE_DECODING, SPOKEN_QUESTION, as_data
+from earmark.benchmarks.judge_prompts import DATA_ONLY, JUDGE_DECODING, UNHEARD, as_data, question_in_words
 from earmark.benchmarks.prompts import lettered
 from earmark.scoring.accuracy import without_reasoning
 from earmark.scoring.rules import Answer, ItemScore, Rule
@@ -31,9 +31,9 @@ def _question(answer: Answer) -> Mapping[str, Mapping[str, str]]:
     if not without_reasoning(answer.text):
         return {}
     item = answer.item
-    asked = "\n".join(filter(None, (item.source.get(SPOKEN_QUESTION), item.question, lettered(item.choices))))
+    asked = "\n".join(filter(None, (question_in_words(item), lettered(item.choices))))
     values = {
-        "question": asked or "(It was spoken, and its words are not known.)",
+        "question": asked or UNHEARD,
         "reference": as_data("\n".join(item.references)),
         "reply": as_data(answer.text),
     }
