@@ -30,9 +30,14 @@ def check_speaker(system: System, request: Request) -> None:
             "column say."
         )
     if speaks == "never" and request.reply == "audio":
+        otherwise = (
+            ". The data was read as texts to speak; a model that listens needs a table with the column audio"
+            if request.say
+            else ", or leave --reply audio out"
+        )
         raise InputError(
             f"{system.label} cannot speak. Name a model that does, or a python: function that returns an "
-            f"earmark.Audio{'' if request.say else ', or leave --reply audio out'}."
+            f"earmark.Audio{otherwise}."
         )
 
 

@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from earmark.data.layouts import corpora, kaldi, lhotse, nemo, seed_tts
+from earmark.data.layouts import corpora, kaldi, lhotse, nemo, seed_tts, sentences
 from earmark.data.layouts.paths import listed
 from earmark.data.layouts.unsupported import refuse_unsupported, refuse_unsupported_table
 from earmark.data.tables import Table, read_table
@@ -74,7 +74,7 @@ def _read_file(path: Path, media_folder: Path | None, needs_media: bool) -> Tabl
     if format_suffix(path) in lhotse.YAML_SUFFIXES:
         return as_layout(lhotse.read_manifest(path), media_folder, needs_media=needs_media)
     refuse_unsupported(path)
-    return None
+    return sentences.read_sentences(path) if needs_media else None
 
 
 def _read_folder(
