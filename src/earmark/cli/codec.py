@@ -1,5 +1,7 @@
 """`earmark codec`."""
 
+import os
+import shlex
 from functools import partial
 from typing import Annotated
 
@@ -8,6 +10,7 @@ import typer
 import earmark
 from earmark.cli import flags
 from earmark.cli.output import RunPrinter, reporting_errors, reserving_stdout
+from earmark.errors import InputError
 
 _measuring = partial(typer.Option, rich_help_panel="What is measured")
 _Concurrency = Annotated[
@@ -70,6 +73,8 @@ def codec(
 ) -> None:
     """Evaluate codecs: reconstruction, ID stability, perplexity and probes."""
     with reporting_errors(), reserving_stdout() as stdout:
+        if codecs and not data and not config:
+            _refuse_data_among(codecs)
         results = earmark.run_codecs(
             codecs or [], data or [], **flags.keywords(context, but=["codecs", "data"])
         )
@@ -79,3 +84,15 @@ def codec(
         for result in results:  # so far all is only planned: each turn of this loop makes one run
             printer.show(result)
         printer.finish()
+
+
+def _refuse_data_among(codecs: list[str]) -> None:
+    """`earmark run` takes its data as an argument, so it is natural to try that here."""
+    from earmark.benchmarks.audiocodecbench.registry import CORPUS_NAMES
+
+    for at, word in enumerate(codecs):
+        if os.path.lexists(word) or word in CORPUS_NAMES or word.startswith("hub:"):
+            others = [*codecs[:at], *codecs[at + 1 :]] or ["CODEC"]
+            raise InputError(
+                f"The audio goes after --data: earmark codec {shlex.join([*others, '--data', word])}"
+            )

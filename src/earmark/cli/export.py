@@ -23,6 +23,8 @@ def export(
     to: Annotated[Path, typer.Option(metavar="PATH", help="The file to write; for audio, a new folder.")],
 ) -> None:
     """Write a run's items, replies and scores to a file."""
+    from earmark.results.formatting import format_count
+
     with reporting_errors():
         stored = earmark.load_run(run)
         stored.export(format, to)
@@ -31,10 +33,11 @@ def export(
         if format == "audio":
             _report_audio(stored, to)
             return
+        items = format_count(stored.counts.items, "item")
         if format == "model-index":
-            warn(f"Wrote the scores of {stored.counts.items:,} items to {to}.")
+            warn(f"Wrote the scores of {items} to {to}.")
             return
-        warn(f"Wrote {stored.counts.items:,} items to {to}.")
+        warn(f"Wrote {items} to {to}.")
         if stored.counts.failed and format not in ("jsonl", "csv"):
             warn(f"{stored.counts.failed:,} of them failed, and are marked so under earmark_state.")
 

@@ -12,7 +12,8 @@ from earmark.cli.output import print_json, reporting_errors
 
 def list_names(
     name: Annotated[
-        str | None, typer.Argument(metavar="[NAME]", help="A suite, such as fleurs, to show its members.")
+        str | None,
+        typer.Argument(metavar="[NAME]", help="A suite, such as fleurs, or your own benchmark's file."),
     ] = None,
     as_json: flags.Json = False,
 ) -> None:

@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from enum import IntEnum
 from pathlib import Path
@@ -100,9 +100,9 @@ class RunPrinter:
         self._skipped: list[str] = []
         self._averaged: list[earmark.Run] = []
         self._too_many_failed = False
+        self._compared = False
 
     def show(self, result: "earmark.Run | earmark.Skipped") -> None:
-        from earmark.benchmarks.suites import averaged_suites
         from earmark.report.run import notes_on, print_run
         from earmark.results.run import unwrap
 
@@ -110,18 +110,34 @@ class RunPrinter:
             self._skipped.append(result.benchmark)
             warn(f"Skipping {result.benchmark}: {result.reason}")
             return
-        self.folders.append(result.folder)
-        self._benchmarks.add(result.benchmark)
-        if averaged_suites([result.benchmark]):
-            self._averaged.append(result)
-        if len(result.failures) > self._allow_failed:
-            self._too_many_failed = True
+        self._count(result)
         if self._as_json:
             print_json(result.to_json(), self._stdout)
             for note in notes_on(unwrap(result)):
                 warn(note)
         else:
             print_run(unwrap(result), self._stdout)
+
+    def show_rivals(self, runs: "Sequence[earmark.Run]") -> None:
+        """Several systems on one benchmark, as one comparison."""
+        from earmark.report.run import print_briefly
+        from earmark.results.run import unwrap
+
+        for run in runs:
+            self._count(run)
+        print_briefly([unwrap(run) for run in runs], self._stdout)
+        print(earmark.compare(runs).render(), end="", file=self._stdout)
+        self._compared = True
+
+    def _count(self, run: "earmark.Run") -> None:
+        from earmark.benchmarks.suites import averaged_suites
+
+        self.folders.append(run.folder)
+        self._benchmarks.add(run.benchmark)
+        if averaged_suites([run.benchmark]):
+            self._averaged.append(run)
+        if len(run.failures) > self._allow_failed:
+            self._too_many_failed = True
 
     def finish(self) -> None:
         """Say what to do next. Exit with status 3 if a benchmark was skipped, or too many items failed."""
@@ -130,19 +146,30 @@ class RunPrinter:
         if self._skipped:
             warn(f"Skipped, for the reasons above: {', '.join(self._skipped)}")
         if self.folders and not self._as_json:
-            last = shlex.quote(str(self.folders[-1]))
-            print(
-                "\nNext, listen to the items or take them to a spreadsheet:",
-                f"  earmark view {last}",
-                f"  earmark export {last} --format csv --to {last}/items.csv",
-                sep="\n",
-                file=self._stdout,
-            )
-        if len(self._benchmarks) > 1 and not self._as_json:
-            out = shlex.quote(os.path.relpath(os.path.commonpath([each.absolute() for each in self.folders])))
-            print(f"Or set them in one table:\n  earmark compare {out} --summary", file=self._stdout)
+            print("", *self._next_steps(), sep="\n", file=self._stdout)
         if self._skipped or self._too_many_failed:
             raise typer.Exit(ExitStatus.INCOMPLETE)
+
+    def _next_steps(self) -> list[str]:
+        last = shlex.quote(str(self.folders[-1]))
+        if len(self.folders) == 1:
+            return [
+                "Next, listen to the items or take them to a spreadsheet:",
+                f"  earmark view {last}",
+                f"  earmark export {last} --format csv --to {last}/items.csv",
+            ]
+        out = shlex.quote(os.path.relpath(os.path.commonpath([each.absolute() for each in self.folders])))
+        if self._compared:
+            return [
+                "Next, look at the items, or at one system's full report:",
+                f"  earmark view {out}",
+                f"  earmark score {last}",
+            ]
+        return [
+            "Next, compare the runs or listen to the items:",
+            f"  earmark compare {out}{' --summary' if len(self._benchmarks) > 1 else ''}",
+            f"  earmark view {out}",
+        ]
 
     def _show_means(self) -> None:
         from earmark.report.means import mean_tables

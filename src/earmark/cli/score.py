@@ -1,6 +1,5 @@
 """`earmark score`."""
 
-import shlex
 from typing import Annotated
 
 import typer
@@ -72,8 +71,10 @@ def score(
         # A stored run stays where it is.
         results = earmark.score_all(**flags.keywords(context, but=["out"] if is_run else []))
         printer = RunPrinter(stdout, as_json=as_json, allow_failed=allow_failed)
-        for result in results:
-            printer.show(result)
+        runs = [] if as_json else list(results)  # JSON lines come as each run ends
+        if len(runs) > 1 and len({run.benchmark for run in runs}) == 1 and all(run.scores for run in runs):
+            printer.show_rivals(runs)
+        else:
+            for run in runs or results:
+                printer.show(run)
         printer.finish()
-        if len(printer.folders) > 1 and not as_json:
-            print(f"Or rank the systems:\n  earmark compare {shlex.quote(str(out or 'runs'))}", file=stdout)

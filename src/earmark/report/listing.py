@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from earmark.benchmarks.base import Benchmark
+from earmark.benchmarks.own.find import find_declared
 from earmark.benchmarks.registry import all_benchmarks, all_suites, is_reserved, suite_members
 from earmark.errors import InputError
 from earmark.scoring.accuracy import CHOICE_ACCURACY
@@ -39,7 +40,9 @@ def by_kind(meanings: Mapping[str, str]) -> dict[str, dict[str, str]]:
 
 
 def under(name: str, meanings: Mapping[str, str]) -> dict[str, str]:
-    """A suite with its members; or, for a first name, all that have it."""
+    """A suite with its members; for a first name, all that have it; or what a user's file declares."""
+    if _family(name) not in meanings and (declared := find_declared(name)):
+        return {each.benchmark.name: each.benchmark.summary or f"declared in {name}" for each in declared}
     members = suite_members(name) or ()
     found = {
         each: line for each, line in meanings.items() if name in (each, _family(each)) or each in members

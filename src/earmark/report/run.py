@@ -7,7 +7,7 @@ from typing import TextIO
 
 from earmark.report.table import Cell, ReportTable, count_cell
 from earmark.results.compare.entries import Entry, join_notes
-from earmark.results.formatting import PARTS_OF_WER, format_interval, format_p, format_value
+from earmark.results.formatting import PARTS_OF_WER, format_count, format_interval, format_p, format_value
 from earmark.results.run import Run, ScoredRun
 from earmark.scoring.gaps import Gap
 from earmark.scoring.worst_case import charge, find_worst_case
@@ -43,15 +43,42 @@ def print_run(run: ScoredRun, file: TextIO | None = None) -> None:
             print_line(console, f"  {note}", "yellow")
     console.print()
     if run.manifest.codec is None:  # a codec's tables count by metric
-        counts = run.counts
-        print_line(
-            console,
-            f"{counts.items:,} items: {counts.scored:,} scored, {counts.unparsed:,} unparsed, "
-            f"{counts.refused:,} refused, {counts.failed:,} failed.",
-        )
+        print_line(console, _account_for(run))
     for note in notes_on(run):
-        print_line(console, note, _NOTE_STYLES.get(note.partition(" ")[0].rstrip(":,")))
+        print_line(console, note, _note_style(note))
     print_line(console, f"Saved in {run.folder}")
+
+
+def print_briefly(runs: Sequence[ScoredRun], file: TextIO | None = None) -> None:
+    """What a comparison of the runs does not say: how their files were read, and any warnings."""
+    from earmark.report.terminal import open_console, print_line
+
+    console = open_console(file)
+    shared = [note for note in runs[0].manifest.notes if all(note in run.manifest.notes for run in runs)]
+    for note in shared:
+        print_line(console, note, _note_style(note))
+    for run in runs:
+        print_line(console, f"\n{run.system}, in {run.folder}", "bold")
+        print_line(console, _account_for(run))
+        for note in notes_on(run):
+            if note not in shared and (note in run.manifest.notes or _note_style(note)):
+                print_line(console, note, _note_style(note))
+
+
+def _note_style(note: str) -> str | None:
+    return _NOTE_STYLES.get(note.partition(" ")[0].rstrip(":,"))
+
+
+def _account_for(run: ScoredRun) -> str:
+    """What became of every item."""
+    counts, speech = run.counts, run.facts.speech
+    # Silence is stored as an empty reply, and so as unparsed, which is no word for it.
+    silent = min(sum(speech.faults.values()), counts.unparsed) if speech else 0
+    return (
+        f"{format_count(counts.items, 'item')}: {counts.scored:,} scored, "
+        + (f"{silent:,} with no speech, " if silent else "")
+        + f"{counts.unparsed - silent:,} unparsed, {counts.refused:,} refused, {counts.failed:,} failed."
+    )
 
 
 def run_tables(run: ScoredRun) -> list[ReportTable]:
@@ -87,23 +114,34 @@ def _model_tables(entry: Entry, scores: Sequence[Score]) -> Iterator[ReportTable
     if columns and columns[0][0].metric == "hallucination_rate":  # with no speech, error rates are undefined
         columns = [columns[0], *(column for column in columns[1:] if column[0].value is not None)]
     if leading := columns[:_SCORES_SIDE_BY_SIDE]:
-        rows = list(_rows_worth_showing(list(zip(*leading, strict=True))))
+        rows = list(_rows_worth_showing(entry.run, list(zip(*leading, strict=True))))
         yield _group_table(entry, rows, name_rules=len({column[0].rule for column in columns}) > 1)
     if others := columns[_SCORES_SIDE_BY_SIDE:]:
         yield _further_table(entry, [column[0] for column in others])
 
 
-def _rows_worth_showing(rows: Sequence[tuple[Score, ...]]) -> Iterator[tuple[Score, ...]]:
+def _rows_worth_showing(run: ScoredRun, rows: Sequence[tuple[Score, ...]]) -> Iterator[tuple[Score, ...]]:
     tags = [next(iter(row[0].group), None) for row in rows]
     items = rows[0][0].counts.items
+    idle = idle_tags(run)
     shown = set[tuple[object, ...]]()
     for tag, row in zip(tags, rows, strict=True):
         # Two tags can name the same group, as MMAU's domain and task do.
         look = (*row[0].group.values(), row[0].counts, row[0].value)
         informative = tags.count(tag) <= _MOST_GROUPS_SHOWN and row[0].counts.items < items
-        if tag is None or (informative and look not in shown):
+        if tag is None or (informative and tag not in idle and look not in shown):
             shown.add(look)
             yield row
+
+
+def idle_tags(run: ScoredRun) -> set[str]:
+    """Spare columns of a user's table that differ in every row, as notes and file sizes do."""
+    table = run.manifest.table
+    if table is None:  # a benchmark's own groups are shown even for a small sample
+        return set()
+    spare = set(table.group_by) - {run.benchmark.task_tag, *run.benchmark.average_over}
+    values = {tag: [item.tags[tag] for item in run.items if tag in item.tags] for tag in spare}
+    return {tag for tag, found in values.items() if len(set(found)) == len(found)}
 
 
 def _group_table(entry: Entry, groups: Sequence[Sequence[Score]], *, name_rules: bool) -> ReportTable:

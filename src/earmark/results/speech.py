@@ -124,9 +124,15 @@ def note_speech(run: StoredRun, facts: SpeechFacts | None) -> Iterator[str]:
     if faults := [f"{count:,} {_FAULTS[kind]}" for kind, count in facts.faults.items() if count]:
         yield f"Warning: replies that count as saying nothing: {', '.join(faults)}."
         yield _say_which(run)
-    if facts.untranscribed:
+    originals = (record for _, record in spoken_records(run) if record.variant == ORIGINAL)
+    if waiting := sum(as_heard(run, record).error == NOT_HEARD for record in originals):
         yield (
-            f"Warning: the recogniser gave no transcript of {format_count(facts.untranscribed, 'item')}, "
+            f"Warning: the run ended before the speech of {format_count(waiting, 'item')} was transcribed. "
+            f"The audio is saved. To transcribe it, run: earmark score {run.folder} --asr SPEC"
+        )
+    if failed := facts.untranscribed - waiting:
+        yield (
+            f"Warning: the recogniser gave no transcript of {format_count(failed, 'item')}, "
             f"which is no fault of the system's. To try again, run: earmark score {run.folder} --asr SPEC"
         )
     if facts.transcribed_in_part:

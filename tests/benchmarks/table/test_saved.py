@@ -314,7 +314,7 @@ def test_files_with_the_same_references_meet_when_scored_one_at_a_time(order):
 def test_a_file_that_dropped_a_row_meets_its_rivals_and_does_not_gain():
     score(write("dropped.jsonl", manifest(TEXTS)[:3]))
     score(write("whole.jsonl", manifest(ONE_WRONG)))
-    assert any("lacks 1 items" in str(warning) for warning in earmark.compare("runs").warnings)
+    assert any("lacks 1 item of" in str(warning) for warning in earmark.compare("runs").warnings)
 
 
 def test_other_references_are_another_benchmark_under_the_same_file_names_and_ids():

@@ -93,9 +93,9 @@ def flag_absent(benchmark: str, entries: Sequence[Entry]) -> Iterator[Flag]:
     for entry in entries:
         if entry.absent:
             message = (
-                f"The file of {entry.label} lacks {len(entry.absent):,} items of {benchmark} that another "
-                "run holds, so they get the worst score in ranks and differences. If the file is a sample, "
-                f"score it with --limit {len(entry.items)}."
+                f"The file of {entry.label} lacks {format_count(len(entry.absent), 'item')} of {benchmark} "
+                "that another run holds. What is missing gets the worst score in ranks and differences. "
+                f"If the file is a sample, score it with --limit {len(entry.items)}."
             )
             yield Flag(benchmark, "missing", message)
 

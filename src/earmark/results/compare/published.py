@@ -32,7 +32,7 @@ from earmark.stats.win_rates import mean_win_rates
 from earmark.types import Item, Score
 
 WIN_RATE = "mean_win_rate"
-_UNREAD_KINDS = {"unparsed", "refused", "missing"}
+_UNREAD_KINDS = {"unparsed", "silent", "refused", "missing"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
