@@ -7,10 +7,10 @@ from earmark.data.tables import Row, Table
 from earmark.data.tables.read import read_table_or_lines
 from earmark.data.tables.table import format_suffix
 from earmark.errors import InputError
-from earmark.media.source import AUDIO_EXTENSIONS
+from earmark.media.source import AUDIO_EXTENSIONS, VIDEO_EXTENSIONS
 
 _HEADINGS = {"id", "say", "text", "sentence", "transcript", "question", "audio", "video", "file", "path"}
-_MEDIA_ENDINGS = tuple(AUDIO_EXTENSIONS)
+_MEDIA_ENDINGS = (*AUDIO_EXTENSIONS, *VIDEO_EXTENSIONS)
 
 
 def read_sentences(path: Path) -> Table | None:
