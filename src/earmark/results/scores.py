@@ -19,7 +19,13 @@ from earmark.scoring.own_metrics import stored_rule
 from earmark.scoring.rules import Answer, ItemScore, Rule, Timing
 from earmark.scoring.speech import FIRST_AUDIO, SPEECH_TEXT_WER, spell_letters
 from earmark.scoring.synthesis import SYNTHESIS_TIME, sound_rule
-from earmark.scoring.transcripts.rules import PARTS, REAL_TIME_FACTOR, hallucination_rule, keyword_rule
+from earmark.scoring.transcripts.rules import (
+    HALLUCINATION_RATE,
+    PARTS,
+    REAL_TIME_FACTOR,
+    hallucination_rule,
+    keyword_rule,
+)
 from earmark.scoring.verdicts import ALIGNED_ACCURACY
 from earmark.store.folder import MANIFEST, StoredRun
 from earmark.store.stages import (
@@ -114,16 +120,16 @@ def _transcription_rules(run: StoredRun, benchmark: Benchmark) -> list[Rule]:
     if after_wer := max((at for at, rule in enumerate(rules, 1) if rule.metric == "wer"), default=0):
         rules[after_wer:after_wer] = PARTS
     hallucination = hallucination_rule(manifest.normaliser)
-    silent = sum(map(hallucination.is_about, run.items))
-    if silent == len(run.items):  # there is no WER to be the headline
+    if all(map(hallucination.is_about, run.items)):  # there is no WER to be the headline
         rules.insert(0, hallucination)
-    elif silent:
+    else:  # whether any item is silent shows as each is scored, which saves reading every reference twice
         rules.append(hallucination)
     recall = keyword_rule(manifest.keywords, manifest.normaliser)
     if manifest.keywords and any(map(recall.is_about, run.items)):
         rules.append(recall)
     timed = ((record := answer_record(run, item)) and _timing(run, item, record) for item in run.items)
-    if not manifest.spoken and any(timed):
+    has_times = any(record.latency_s is not None for record in run.records.values())
+    if not manifest.spoken and has_times and any(timed):
         rules.append(REAL_TIME_FACTOR)
     return rules
 
@@ -147,10 +153,10 @@ def _score_variant(
             else:
                 scored_items.append((item, _score_answer(rule, answer)))
     for rule, scored_items in zip(rules, by_rule, strict=True):
-        if rule.needs is None:
-            yield ItemScoreSet(rule, scored_items, variant=variant)
-        else:
+        if rule.needs is not None:
             yield from _score_by_each_judge(run, benchmark, rule, variant)
+        elif scored_items or rule.metric != HALLUCINATION_RATE:
+            yield ItemScoreSet(rule, scored_items, variant=variant)
 
 
 def _score_answer(rule: Rule, answer: Answer) -> ItemScore:
@@ -289,12 +295,12 @@ def answers_of(run: StoredRun, variant: str = ORIGINAL) -> list[Answer]:
 
 def _timing(run: StoredRun, item: Item, answered: Record) -> Timing | None:
     """Over both halves of a cascade. A batch's time is already shared among its items."""
+    if answered.latency_s is None:
+        return None
     records = [answered, *transcript_records(run, item, answered.variant)]
     own = slice(len(item.clips) if run.manifest.settings.shots else None)  # the examples' clips follow
     audio_s = sum(clip.get("duration_s") or 0 for record in records for clip in record.media[own])
-    if answered.latency_s is None or not audio_s:
-        return None
-    return Timing(sum(record.latency_s or 0 for record in records), audio_s)
+    return Timing(sum(record.latency_s or 0 for record in records), audio_s) if audio_s else None
 
 
 def _speech_timing(record: Record) -> Timing | None:

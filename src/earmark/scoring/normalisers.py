@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
+from itertools import groupby
+from typing import Any
 
 from earmark.errors import InputError
 
@@ -15,9 +17,16 @@ ENGLISH_WORDS = frozenset(
 _ENGLISH_SHARE = 0.08
 _APOSTROPHES = "'’ʼ"
 _PILE_OF_MARKS = re.compile(r"((?:[^\w\s]|[\uff9e\uff9f]){64})")
-_PASSAGE = re.compile(r".{1,400}(?:\s|$)|.{400}", re.DOTALL)
+_LONGEST_PASSAGE = 400
+_PASSAGE = re.compile(rf".{{1,{_LONGEST_PASSAGE}}}(?:\s|$)|.{{{_LONGEST_PASSAGE}}}", re.DOTALL)
 _FEWEST_WORDS_IN_A_PASSAGE = 8
 _MOST_OPEN_BRACKETS = 20
+_LONE_WORD = re.compile(r"([a-z]{1,40})[,.;:?!]?")
+_OPENING_BRACKET = re.compile(r"[<\[(]")
+# What Whisper's number rules look for, besides their own list of words.
+_NEAR_NUMBERS = ("a", "half", "s", "st", "nd", "rd", "th")
+# It ends in the one letter that a pattern takes from the word before: "n 't" is " not".
+_STAND_IN = "in"
 
 
 def plain_forms(text: str) -> str:
@@ -50,6 +59,8 @@ def normalise_english(text: str) -> str:
 
 
 def apply_whisper(normaliser: Callable[[str], str], text: str) -> str:
+    if len(text) <= _LONGEST_PASSAGE:
+        return " ".join(normaliser(text).split())
     passages = _passages_if_runaway(text)
     normalised = {passage: normaliser(passage) for passage in set(passages)}  # a loop has few
     return " ".join(" ".join(normalised[passage] for passage in passages).split())
@@ -70,8 +81,53 @@ def _passages_if_runaway(text: str) -> list[str]:
 def whisper_english() -> Callable[[str], str]:
     from whisper_normalizer.english import EnglishTextNormalizer
 
-    normaliser: Callable[[str], str] = EnglishTextNormalizer()
-    return normaliser
+    return SparingNormaliser(EnglishTextNormalizer())
+
+
+class SparingNormaliser:
+    """Gives the words that Whisper's English normaliser gives, in a fraction of its time.
+
+    That normaliser passes over a text some seventy times, yet only respells a word that none of its rules
+    names. So it is shown just what lies between such words, with a stand-in for each neighbour, and those
+    stretches recur.
+    """
+
+    def __init__(self, normaliser: Any) -> None:
+        patterns = " ".join([normaliser.ignore_patterns, *normaliser.replacers]).replace(r"\b", " ")
+        self._named = {*re.findall("[a-z]+", patterns), *normaliser.standardize_numbers.words, *_NEAR_NUMBERS}
+        self._normaliser = normaliser
+        self._respelled = lru_cache(maxsize=32768)(self._respell)
+        self._stretches = lru_cache(maxsize=4096)(self._normalise_stretch)
+
+    def __call__(self, text: str) -> str:
+        if _OPENING_BRACKET.search(text):  # an aside is dropped with all its words
+            return str(self._normaliser(text))
+        written = text.lower().split(" ")
+        words = list(map(self._respelled, written))
+        start = 0
+        for is_plain, group in groupby(words.copy(), bool):
+            end = start + len(list(group))
+            if not is_plain:
+                stretch = self._stretches(" ".join(written[start:end]), start > 0, end < len(written))
+                if stretch is None:
+                    return str(self._normaliser(text))
+                words[start] = stretch
+            start = end
+        return " ".join(filter(None, words))
+
+    def _respell(self, written: str) -> str:
+        """Empty for a word that a rule may change."""
+        found = _LONE_WORD.fullmatch(written)
+        return (
+            self._normaliser.standardize_spellings(found[1]) if found and found[1] not in self._named else ""
+        )
+
+    def _normalise_stretch(self, text: str, follows_word: bool, precedes_word: bool) -> str | None:
+        """None if it changes a neighbour."""
+        before, after = [_STAND_IN] * follows_word, [_STAND_IN] * precedes_word
+        words = self._normaliser(" ".join([*before, text, *after])).split()
+        inner = words[len(before) : len(words) - len(after)]
+        return " ".join(inner) if [*before, *inner, *after] == words else None
 
 
 NORMALISERS: dict[str, Callable[[str], str]] = {

@@ -18,6 +18,7 @@ from earmark.store.manifest import Json, Manifest, Number
 from earmark.types import Clip, Item, Record, Reply, Speech, Turn
 
 _Stored = TypeVar("_Stored")
+_EMPTY: tuple[object, ...] = ((), {})
 
 
 class _StoredClip(TypedDict, total=False):
@@ -318,7 +319,7 @@ def _plain(value: object) -> object:
 
 
 def _without_empty(**values: object) -> Json:
-    return {key: value for key, value in values.items() if value not in (None, (), {})}
+    return {key: value for key, value in values.items() if value is not None and value not in _EMPTY}
 
 
 def _decode(line: bytes, shape: type[_Stored]) -> _Stored:

@@ -25,28 +25,35 @@ class Alignment:
     is_plain: bool = field(repr=False)
 
     @cached_property
+    def wrong_steps(self) -> list[Step]:
+        return [step for step in self.steps if step.operation != "correct"]
+
+    @property
     def substitutions(self) -> int:
-        return sum(step.operation == "substitution" for step in self.steps)
+        return sum(step.operation == "substitution" for step in self.wrong_steps)
 
-    @cached_property
+    @property
     def deletions(self) -> int:
-        return sum(step.operation == "deletion" for step in self.steps)
+        return sum(step.operation == "deletion" for step in self.wrong_steps)
 
-    @cached_property
+    @property
     def insertions(self) -> int:
-        return sum(step.operation == "insertion" for step in self.steps)
+        return sum(step.operation == "insertion" for step in self.wrong_steps)
 
     @property
     def errors(self) -> int:
-        return self.substitutions + self.deletions + self.insertions
+        return len(self.wrong_steps)
 
     @cached_property
     def character_errors(self) -> int:
-        expected = " ".join(step.reference for step in self.steps if step.reference)
-        agreed = (step.reference if step.operation == "correct" else step.reply for step in self.steps)
-        said = " ".join(filter(None, agreed))
         if self.is_plain:
             expected, said = self.reference_text, self.reply_text
+        elif not self.wrong_steps:
+            return 0
+        else:
+            expected = " ".join(step.reference for step in self.steps if step.reference)
+            agreed = (step.reference if step.operation == "correct" else step.reply for step in self.steps)
+            said = " ".join(filter(None, agreed))
         return edit_distance(characters(expected), characters(said))
 
     @cached_property
@@ -68,11 +75,13 @@ def align(reference: str, reply: str, *, language: str | None, normaliser: str |
     causes = _causes(ours, theirs, steps)
     if not (reference + reply).isascii() and _needs_more_than_plain_folding(reference, reply, ours, theirs):
         causes.add("spelling")
-    said = " ".join(step.reply for step in steps if step.reply)
+    said = " ".join([step.reply for step in steps if step.reply])
     return Alignment(tuple(steps), len(ours.words), frozenset(causes), " ".join(ours.words), said, False)
 
 
 def _causes(reference: Transcript, reply: Transcript, steps: list[Step]) -> set[str]:
+    if reference.tokens == reply.tokens:
+        return {*reference.causes, *reply.causes}
     ours, theirs = ({(t.written, t.cause) for t in side.tokens if t.cause} for side in (reference, reply))
     causes = {cause for _, cause in ours ^ theirs} | reference.causes | reply.causes
     for operation, expected, said in set(steps):

@@ -51,9 +51,9 @@ class Mistakes:
 
 
 def find_mistakes(found: Alignment, differences: frozenset[str]) -> Mistakes:
-    errors = Counter(step for step in found.steps if step.operation != "correct")
-    if not errors:
+    if not found.wrong_steps:
         return Mistakes({}, differences)
+    errors = Counter(found.wrong_steps)
     said = " ".join(step.reply for step in found.steps).split()
     loop = _word_loop(said, found.substitutions + found.insertions) or _letter_loop(errors)
     if not found.insertions:

@@ -23,6 +23,8 @@ _MOST_SPELLED = 50
 
 
 def careful_steps(reference: Transcript, reply: Transcript) -> list[Step]:
+    if reference.tokens == reply.tokens:
+        return [Step("correct", word, word) for word in reference.words]
     size = len(reference.words) + len(reply.words)
     beam = max(_NARROWEST_BEAM, _BEAM_BUDGET // (size + 1))
     cuts = _cuts(reference, reply) if size > _LONGEST_WHOLE else []
@@ -83,15 +85,14 @@ def _before_runaway(tokens: list[Token], other_length: int) -> tuple[list[Token]
 
 def _spellable(tokens: list[Token], other: list[str]) -> list[Token]:
     """What the other side spells out may be spelled here too: BBD has one wrong letter of "B B C"."""
-    from rapidfuzz import fuzz
-
     rows = {row.replace(" ", "") for row in _SPELLED.findall(" ".join(other))}
+    if not 0 < len(rows) <= _MOST_SPELLED:
+        return tokens
+    from rapidfuzz import fuzz
 
     def is_alike(word: str) -> bool:
         return any(1 < len(word) <= len(row) + 1 and fuzz.partial_ratio(word, row) >= 50 for row in rows)
 
-    if not 0 < len(rows) <= _MOST_SPELLED:
-        return tokens
     spelled = {
         token: Token(token.written, one_of(token.readings, " ".join(token.written)), token.cause)
         for token in set(tokens)
@@ -107,6 +108,7 @@ def _steps_along(path: list[Move], reference: Lattice, reply: Lattice) -> tuple[
     state: State = (0, 0)
     # Where tokens last began on both sides at once, if there has been no error since.
     opened: tuple[State, int] | None = (state, 0)
+    may_clash = all(any(token.value for token in side.tokens) for side in (reference, reply))
     for agrees, group in groupby(path, key=lambda move: bool(move.reference) and not move.is_error):
         moves = list(group)
         if not agrees and any(move.is_error for move in moves):
@@ -118,7 +120,7 @@ def _steps_along(path: list[Move], reference: Lattice, reply: Lattice) -> tuple[
         for state, expected, said, _ in moves:
             if expected:
                 steps.append(Step("correct", expected, said))
-            if state[0] in reference.boundaries and state[1] in reply.boundaries:
+            if may_clash and state[0] in reference.boundaries and state[1] in reply.boundaries:
                 if opened and (clash := value_clash(reference, reply, opened[0], state)):
                     steps[opened[1] :] = [clash]
                     other_values += 1

@@ -244,7 +244,10 @@ def scanner(*, surely_english: bool) -> Scanner:
     return Scanner(
         [
             # Most words, quickly: those that are no unit or Roman numeral, and begin no date.
-            (r"(?<![\d°])(?<![\d°][ -])(?![ivxl]+ |(?:[ck]?m|ft) )[a-z]+(?= [a-z]{2})(?! the \d)", word),
+            (
+                r"(?<![\d°])(?<![\d°][ -])(?:(?![ivxl]+ |(?:[ck]?m|ft) )[a-z]++ (?=[a-z]{2})(?!the \d))++",
+                word,
+            ),
             (rf"{_MONTH}\.? ?(?:the )?{_DAY}|(?:the )?{_DAY}(?: of |[ -])?{_MONTH}(?! {_DAY})", _named_date),
             (
                 rf"(?:{_CURRENCY}|usd|us\$|gbp|eur|inr|jpy|rs\.?) ?-?{_AMOUNT}{_MONEY_SCALE}"
@@ -294,5 +297,6 @@ def scanner(*, surely_english: bool) -> Scanner:
                 r"|(?<=\d)['\"]|#(?=\w)|[<>](?= ?\d)",
                 _joiner,
             ),
-        ]
+        ],
+        rows_first=True,
     )

@@ -92,7 +92,10 @@ def word_token(written: str, *, surely_english: bool) -> Token:
     word = written if written in _KEEP_APOSTROPHE else written.replace("'", "")
     if surely_english and _FILLER.fullmatch(word):  # "um" and "er" are words in German
         return Token(written, optional(word, "millimeters") if word == "mm" else optional(word), "fillers")
-    if others := _CONTRACTIONS.get(written) or [*_expansions(written), *_with_elided_e(written)]:
+    others = _CONTRACTIONS.get(written)
+    if not others and "'" in written:
+        others = [*_expansions(written), *_with_elided_e(written)]
+    if others:
         return Token(written, one_of(word, *others), "contractions")
     if word in _ABBREVIATIONS:
         return Token(written, one_of(word, *_ABBREVIATIONS[word]), "spelling")
@@ -123,6 +126,8 @@ def _with_elided_e(written: str) -> list[str]:
 
 def _by_analogy(word: str) -> list[str]:
     """British spellings that the list lacks: "tokenised", and "colourist" after "colour"."""
+    if "is" not in word and "our" not in word:
+        return []
     american = re.sub("(?<=[a-z]{3}[^aeiou])is(?=(?:e[drs]?|ers|ing|able|ations?)$)", "iz", word)
     stem, our, ending = american.partition("our")
     if stem + our in _american_spellings():

@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 from itertools import groupby
 from typing import Any
 
-from earmark.scoring.normalisers import apply_whisper
+from earmark.scoring.normalisers import SparingNormaliser, apply_whisper
 from earmark.scoring.transcripts.compounds import compound_distance
 from earmark.scoring.transcripts.edits import characters, words
 from earmark.scoring.transcripts.official import official_rule, whisper_basic
@@ -38,7 +38,10 @@ _NUMERAL = re.compile(
 )
 _DIGIT_NAMES = str.maketrans("0123456789", "零一二三四五六七八九")
 
-_report_english = cache(_original_whisper)
+
+@cache
+def _report_english() -> Callable[[str], str]:
+    return SparingNormaliser(_original_whisper())
 
 
 @lru_cache(maxsize=8)  # WER and CER share an item's texts

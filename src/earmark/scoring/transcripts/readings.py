@@ -73,6 +73,8 @@ class Token:
     @cached_property
     def nodes(self) -> tuple[list[tuple[Edge, ...]], list[float]]:
         """Each node's edges, and roughly what share of the token lies behind it."""
+        if self.words == [self.readings]:  # most tokens are one word
+            return [((self.words[0], 1),)], [0.0]
         edges: list[list[tuple[str, int]]] = [[]]
         shares = [0.0]
 

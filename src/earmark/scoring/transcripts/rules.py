@@ -6,7 +6,7 @@ The aligner is imported late, so that a run with no transcripts never pays for c
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from earmark.scoring.accuracy import without_reasoning
@@ -18,6 +18,7 @@ from earmark.types import Item, State
 if TYPE_CHECKING:
     from earmark.scoring.transcripts.alignment import Alignment
 
+HALLUCINATION_RATE = "hallucination_rate"
 _MOST_ERRORS_READ = 20
 
 
@@ -74,7 +75,7 @@ def _score_characters(answer: Answer) -> ItemScore:
 
 def _score_part(operation: Operation, answer: Answer) -> ItemScore:
     found = alignment_of(answer)
-    length, steps = found.reference_words, [step for step in found.steps if step.operation == operation]
+    length, steps = found.reference_words, [step for step in found.wrong_steps if step.operation == operation]
     read = ", ".join(map(describe_step, steps[:_MOST_ERRORS_READ]))
     if len(steps) > _MOST_ERRORS_READ:
         read += ", …"
@@ -107,16 +108,15 @@ def hallucination_rule(normaliser: str | None) -> Rule:
     """The share of the items with no speech for which the system wrote any word."""
     from earmark.scoring.transcripts.alignment import spoken_words
 
-    @cache
-    def has_no_words(references: tuple[str, ...], language: str | None) -> bool:
-        return not any(spoken_words(text, language, normaliser) for text in references)
+    def has_no_words(item: Item) -> bool:
+        return not any(spoken_words(text, item.language, normaliser) for text in item.references)
 
     return Rule(
-        "hallucination_rate",
+        HALLUCINATION_RATE,
         "careful",
         _score_hallucination,
         Scale(0, 1, higher_is_better=False, binary=True),
-        applies=lambda item: has_no_words(item.references, item.language),
+        applies=has_no_words,
         empty_is_free=True,
     )
 

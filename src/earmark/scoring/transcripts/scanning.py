@@ -22,12 +22,20 @@ Reader = Callable[[str], Sequence[Token]]
 class Scanner:
     """Splits folded text into tokens by the first pattern that matches. What none matches is punctuation."""
 
-    def __init__(self, rules: Sequence[tuple[str, Reader]]) -> None:
+    def __init__(self, rules: Sequence[tuple[str, Reader]], *, rows_first: bool = False) -> None:
+        """With `rows_first`, the first pattern matches a row of words, each of which is read by itself."""
+        self._row_group = 1 if rows_first else None
         self._pattern = re.compile(r"(?=\S)(?:" + "|".join(f"({pattern})" for pattern, _ in rules) + ")")
-        self._readers = {
-            group: lru_cache(maxsize=32768)(reader) for group, (_, reader) in enumerate(rules, 1)
-        }
+        # Rules with one reader share its tokens, so that texts which say the same are seen to be equal.
+        cached = {reader: lru_cache(maxsize=32768)(reader) for _, reader in rules}
+        self._readers = {group: cached[reader] for group, (_, reader) in enumerate(rules, 1)}
 
     def __call__(self, text: str) -> list[Token]:
-        matches = self._pattern.finditer(text)
-        return list(chain.from_iterable(self._readers[match.lastindex or 0](match[0]) for match in matches))
+        tokens: list[Token] = []
+        for match in self._pattern.finditer(text):
+            read = self._readers[match.lastindex or 0]
+            if match.lastindex == self._row_group:
+                tokens += chain.from_iterable(map(read, match[0].split()))
+            else:
+                tokens += read(match[0])
+        return tokens

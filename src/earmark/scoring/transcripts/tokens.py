@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from earmark.scoring.transcripts import english, other_languages
@@ -12,6 +14,7 @@ from earmark.scoring.transcripts.readings import Token, in_turn, optional
 from earmark.scoring.transcripts.scanning import Scanner
 
 _LONGEST_SILENCE = 6
+_WORDS = attrgetter("words")
 
 
 class Transcript(NamedTuple):
@@ -39,8 +42,9 @@ def read(text: str, how: Conventions) -> Transcript:
             causes.add("tags")
             if passage.kind == "either":
                 tokens.append(_possible_tag(passage.text, scan))
-    tokens = list(_without_long_silences(tokens))
-    return Transcript(tokens, [word for token in tokens for word in token.words], frozenset(causes))
+    if not all(map(_WORDS, tokens)):
+        tokens = list(_without_long_silences(tokens))
+    return Transcript(tokens, list(chain.from_iterable(map(_WORDS, tokens))), frozenset(causes))
 
 
 def _without_long_silences(tokens: list[Token]) -> Iterator[Token]:
@@ -75,6 +79,8 @@ _MARKUP = re.compile(
     """,
     re.VERBOSE | re.MULTILINE,
 )
+# No markup or tag is without one of these. Most texts are, and `_MARKUP` is slow to search.
+_MAY_BE_TAGGED = re.compile(r"[\[<({【*:+%]|!sil|webvtt")
 _BRACKETED = re.compile(
     r"\[[^\[\]]{1,60}\]|<[^<>]{1,60}>|\([^()]{1,60}\)|\{[^{}]{1,60}\}|【[^【】]{1,60}】|\*[^*\s][^*]{0,60}\*"
 )
@@ -140,6 +146,8 @@ class Passage(NamedTuple):
 
 def _passages(text: str) -> list[Passage]:
     """Split case-folded text at its tags."""
+    if not _MAY_BE_TAGGED.search(text):
+        return [Passage(text, "speech")]
     found: list[Passage] = []
     for number, piece in enumerate(_MARKUP.split(text)):
         if number:
