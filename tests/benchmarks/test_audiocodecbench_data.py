@@ -5,9 +5,11 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from earmark.benchmarks.audiocodecbench.own_data import own_corpus
 from earmark.benchmarks.audiocodecbench.registry import CORPUS_NAMES, find_corpora
 from earmark.benchmarks.base import LoadOptions, ManualStepError
 from earmark.data.clips import read_clip
+from earmark.data.reader import Location
 from earmark.errors import InputError, ItemError
 from earmark.media.audio import decode_audio
 from tests.support import audiocodecbench as fixtures
@@ -423,3 +425,14 @@ def test_of_two_folders_for_one_split_only_the_usual_one_is_taken_unasked(tmp_pa
     (folder / "ESC50_test_dataset").rename(folder / "ESC50_test_new")
     with pytest.raises(InputError, match=r"several test splits .*ESC50_test_new, .*ESC50_test_old"):
         items_of(only(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("text", "references"),
+    [("0 46797 She had your suit.", ()), ("0.00\t1.25\tdog", ()), ("20 30 or more", ("20 30 or more",))],
+)
+def test_timed_labels_beside_recordings_are_no_transcripts(tmp_path, text, references):
+    (tmp_path / "a.wav").write_bytes(b"RIFF")
+    (tmp_path / "a.txt").write_text(text)
+    (item,) = own_corpus(Location(tmp_path), {}).benchmark.load(LoadOptions()).items
+    assert item.references == references

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -27,9 +27,10 @@ from earmark.errors import InputError
 from earmark.text import and_others
 from earmark.types import Clip
 
+TRANSCRIPT_SUFFIXES = (".normalized.txt", ".txt", ".lab")
+
 _FILES_LOOKED_FOR = 3
 _NO_LABEL = "-1"
-_TRANSCRIPT_SUFFIXES = (".normalized.txt", ".txt", ".lab")
 # As HTK, TIMIT and Audacity write them.
 _TIMED_LABEL = re.compile(r"\s*\d+(?:\.\d+)?[ \t]+(?:\d+\.\d+|\d{4,})\s")
 
@@ -110,14 +111,13 @@ def _texts_beside(source: Source, names: Sequence[str]) -> list[str]:
 
     def beside(name: str) -> str | None:
         return next(
-            filter(source.has, (posixpath.splitext(name)[0] + end for end in _TRANSCRIPT_SUFFIXES)), None
+            filter(source.has, (posixpath.splitext(name)[0] + end for end in TRANSCRIPT_SUFFIXES)), None
         )
 
     if not isinstance(source.folder(""), Path):
         return []
     texts = {name: read_text(source.file(file)).strip() for name in names if (file := beside(name))}
-    timed = sum(bool(_TIMED_LABEL.match(text)) for text in texts.values())
-    if 2 * len(texts) <= len(names) or 2 * timed > len(texts):
+    if 2 * len(texts) <= len(names) or are_timed_labels(texts.values()):
         return []
     if missing := [name for name in names if name not in texts]:
         raise InputError(
@@ -125,6 +125,11 @@ def _texts_beside(source: Source, names: Sequence[str]) -> list[str]:
             "Add what is missing (an empty file if nobody speaks), or list the recordings in a table"
         )
     return list(texts.values())
+
+
+def are_timed_labels(texts: Collection[str]) -> bool:
+    """Whether most of the files beside some recordings hold times, and so are no transcripts."""
+    return 2 * sum(bool(_TIMED_LABEL.match(text)) for text in texts) > len(texts)
 
 
 def _as_metadata(name: str, table: Table) -> Table:

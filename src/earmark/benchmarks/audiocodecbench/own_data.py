@@ -22,6 +22,7 @@ from earmark.benchmarks.table.benchmark import group_tags, is_unmarked_english
 from earmark.benchmarks.table.media import SPAN_ROLES
 from earmark.benchmarks.table.rows import raise_row_errors, read_each, spelling_notes, text_in, tidy
 from earmark.data.contents import has_metadata, is_saved
+from earmark.data.folders import TRANSCRIPT_SUFFIXES, are_timed_labels
 from earmark.data.layouts import has_manifest
 from earmark.data.reader import Location, file_label, read_data
 from earmark.data.sources import open_source
@@ -63,10 +64,13 @@ def _folder_corpus(path: Path) -> Corpus:
     tables = [path / name for name in sorted(files) if "/" not in name and name.endswith(_TABLE_EXTENSIONS)]
     notes = [f"For labels, speakers or transcripts, give the table: --data {table}" for table in tables[:1]]
     names = recordings(files)
+    texts = [text_beside(files, name, *TRANSCRIPT_SUFFIXES) for name in names]
+    if are_timed_labels(list(filter(None, texts))):
+        texts = [""] * len(names)
+        notes.append("The text files beside the recordings hold times, so they are not taken as transcripts.")
     items = [
         Item(str(name), (files[str(name)],), references=(text,) if text else ())
-        for name in names
-        for text in [text_beside(files, name, ".normalized.txt", ".txt", ".lab")]
+        for name, text in zip(names, texts, strict=True)
     ]
     splits = [split for name in names if len(name.parts) > 1 and (split := split_named(name.parts[0]))]
     if len(splits) == len(items):
