@@ -10,7 +10,7 @@ from earmark.benchmarks.kinds import KINDS
 from earmark.benchmarks.prompts import join_text
 from earmark.digest import digest
 from earmark.errors import InputError
-from earmark.evaluate.codec.metrics import MetricSet, open_voices
+from earmark.evaluate.codec.metrics import LEFT_OUT, MetricSet, open_voices
 from earmark.evaluate.codec.processes import ProcessPool
 from earmark.evaluate.codec.reconstruction import VoiceComparer
 from earmark.evaluate.codec.signals import SignalComputation, metric_version
@@ -33,7 +33,6 @@ _READ_ALOUD = "Read the following text aloud, word for word, and say nothing els
 _IMITATE = (
     "Read the following text aloud in the voice of this recording, word for word, and say nothing else."
 )
-_LEFT_OUT = "Left out: "
 
 
 def check_recital(benchmark: Benchmark, system: System, options: RunOptions) -> None:
@@ -89,9 +88,8 @@ class SoundMetrics:
         return cls(found, spec)
 
     def describe_in(self, manifest: Manifest) -> None:
-        manifest.notes = [
-            note for note in manifest.notes if not note.startswith(_LEFT_OUT)
-        ] + self.found.notes
+        kept = [note for note in manifest.notes if not note.startswith(LEFT_OUT)]
+        manifest.notes = kept + self.found.notes
         manifest.sound_metrics = {}
         if voices := self.found.speaker_model:
             manifest.sound_metrics[SIMILARITY] = _entry(

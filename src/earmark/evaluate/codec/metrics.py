@@ -17,6 +17,8 @@ from earmark.scoring.own_metrics import OF_CODECS, OwnMetric, open_metric
 from earmark.scoring.signals import SIGNAL_METRICS
 from earmark.types import Item
 
+LEFT_OUT = "Left out: "
+
 _DEFAULT_ASR = "hf:openai/whisper-base"
 # SpeechBrain is in no extra, since its torchaudio must be the build that is made for the user's torch.
 _STAND_IN_FOR_ECAPA = "hf:microsoft/wavlm-base-plus-sv"
@@ -37,7 +39,7 @@ class MetricSet:
 
     def leave_out(self, metrics: Sequence[str], reason: str) -> None:
         self.metrics = [metric for metric in self.metrics if metric not in metrics]
-        self.notes.append(f"Left out: {', '.join(metrics)}. {reason}")
+        self.notes.append(f"{LEFT_OUT}{', '.join(metrics)}. {reason}")
 
     def open_for(
         self, metrics: Sequence[str], opener: Callable[[], _Opened], *, required: bool
