@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from math import floor, log10
 
+from earmark.report.run import idle_tags
 from earmark.report.table import (
     PARTIAL,
     Cell,
@@ -210,7 +211,9 @@ def _split_table(
 
 def leading_tag(comparison: BenchmarkComparison) -> str | None:
     """The first of the benchmark's tags that splits the items into a readable number of groups."""
-    tags = comparison.given[0].grouping.tags
+    first = comparison.given[0]
+    idle = idle_tags(first.run)
+    tags = [tag for tag in first.grouping.tags if tag not in idle]
     return next((tag for tag in tags if 1 < len(comparison.groups(tag)) <= _MOST_GROUPS_UNASKED), None)
 
 
