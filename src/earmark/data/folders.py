@@ -18,13 +18,12 @@ from earmark.data.contents import (
     media_names,
 )
 from earmark.data.files import inside_name, spellings
-from earmark.data.layouts.paths import listed
 from earmark.data.sources import Source
 from earmark.data.tables import Row, Table
 from earmark.data.tables.read import read_text
 from earmark.data.tables.table import format_suffix, within_limits
 from earmark.errors import InputError
-from earmark.text import and_others
+from earmark.text import and_others, first_few
 from earmark.types import Clip
 
 TRANSCRIPT_SUFFIXES = (".normalized.txt", ".txt", ".lab")
@@ -121,7 +120,7 @@ def _texts_beside(source: Source, names: Sequence[str]) -> list[str]:
         return []
     if missing := [name for name in names if name not in texts]:
         raise InputError(
-            f"most recordings have a transcript beside them, but not {listed(missing)}. "
+            f"most recordings have a transcript beside them, but not {first_few(missing)}. "
             "Add what is missing (an empty file if nobody speaks), or list the recordings in a table"
         )
     return list(texts.values())

@@ -8,12 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from earmark.data.layouts import corpora, kaldi, lhotse, nemo, seed_tts, sentences
-from earmark.data.layouts.paths import listed
 from earmark.data.layouts.unsupported import refuse_unsupported, refuse_unsupported_table
 from earmark.data.tables import Table, read_table
 from earmark.data.tables.read import read_text
 from earmark.data.tables.table import format_suffix
 from earmark.errors import InputError
+from earmark.text import first_few
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".arrow")
 
@@ -122,7 +122,7 @@ def _choose(folder: Path, paths: list[Path], split: str | None) -> Path:
     ]
     if len(fitting) != 1:
         problem = "several sets" if fitting else f'no set "{split}"'
-        names = listed([path.name for path in fitting or paths])
+        names = first_few([path.name for path in fitting or paths])
         raise InputError(f"{folder} holds {problem}. Name one of these in it: {names}.")
     return fitting[0]
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from earmark.data.layouts.paths import first_holding, listed
+from earmark.data.layouts.paths import first_holding
 from earmark.data.tables import Row, Table
 from earmark.data.tables.lines import Lines
 from earmark.data.tables.read import read_text
 from earmark.data.tables.table import within_limits
 from earmark.errors import InputError
+from earmark.text import first_few
 
 _COMMON_VOICE_LISTS = ("test", "dev", "train", "validated", "invalidated", "other")
 _COMMON_VOICE_COLUMNS = ("client_id", "path", "sentence")
@@ -113,4 +114,4 @@ def choose_list(folder: Path, lists: dict[str, Path], split: str | None) -> Path
         return lists[wanted]
     if split is None and len(lists) == 1:
         return next(iter(lists.values()))
-    raise InputError(f"{folder} has no {wanted}.tsv. Add ,split=NAME with one of: {listed(list(lists))}.")
+    raise InputError(f"{folder} has no {wanted}.tsv. Add ,split=NAME with one of: {first_few(list(lists))}.")

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from earmark.data.layouts.paths import listed, media_cell, name_command, recipe_root, tag_column
+from earmark.data.layouts.paths import media_cell, name_command, recipe_root, tag_column
 from earmark.data.tables import Row, Table, parse_seconds
 from earmark.data.tables.lines import Lines
 from earmark.data.tables.read import read_text
 from earmark.data.tables.table import within_limits
 from earmark.errors import InputError
+from earmark.text import first_few
 
 _MEMBER = re.compile(r"wav\.scp|feats\.scp|text|segments|(?:utt|spk|reco)2\w+")
 _TAG_FILE = re.compile(r"(utt|spk)2(\w+)")
@@ -108,13 +109,17 @@ def _with_audio(
             cells["text"] = texts[key].value
         rows.append(Row(each.place, cells))
     unused = [key for key in recordings if key not in paths]
-    return rows, root, [f"segments has no utterance in these recordings: {listed(unused)}."] if unused else []
+    return (
+        rows,
+        root,
+        [f"segments has no utterance in these recordings: {first_few(unused)}."] if unused else [],
+    )
 
 
 def _require(wanted: Mapping[str, _Entry | _Utterance], present: Mapping[str, object], file: str) -> None:
     if missing := [key for key in wanted if key not in present]:
         place = wanted[missing[0]].place
-        raise InputError(f"{place}: {file} has no line for {listed(missing)}. Add what it lacks, {_FIX}.")
+        raise InputError(f"{place}: {file} has no line for {first_few(missing)}. Add what it lacks, {_FIX}.")
 
 
 def _segment(entry: _Entry) -> _Utterance:
@@ -175,7 +180,7 @@ def _with_tags(folder: Path, rows: list[Row]) -> tuple[list[Row], list[str]]:
             if key in entries:
                 cells[name].setdefault(column, entries[key].value)
         if missing := [key for key in dict.fromkeys(keys.values()) if key not in entries]:
-            notes.append(f"{path.name} has no line for {listed(missing)}.")
+            notes.append(f"{path.name} has no line for {first_few(missing)}.")
         if found[1] == "utt" and (unknown := [key for key in entries if key not in cells]):
-            notes.append(f"{path.name} also lists {listed(unknown)}, with no audio or text to use.")
+            notes.append(f"{path.name} also lists {first_few(unknown)}, with no audio or text to use.")
     return [Row(row.place, cells[row.text("id")]) for row in rows], notes

@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from earmark.data.layouts.paths import listed, media_cell, name_command, recipe_root, tag_column
+from earmark.data.layouts.paths import media_cell, name_command, recipe_root, tag_column
 from earmark.data.tables import Row, Table, read_table
 from earmark.data.tables.read import read_text
 from earmark.data.tables.table import format_suffix, within_limits
 from earmark.errors import InputError
 from earmark.media.source import AUDIO_EXTENSIONS
+from earmark.text import first_few
 
 _Fields = Mapping[str, Any]
 
@@ -191,7 +192,7 @@ def _of_cuts(cuts: Table) -> tuple[list[_Segment], list[str]]:
 
 
 def _unsupervised(kind: str, names: Sequence[str]) -> list[str]:
-    return [f"These {kind} have no supervision, and so give no item: {listed(names)}."] if names else []
+    return [f"These {kind} have no supervision, and so give no item: {first_few(names)}."] if names else []
 
 
 def _in_cut(row: Row) -> Iterator[_Segment]:
@@ -256,7 +257,7 @@ def _check_texts(segments: Sequence[_Segment]) -> None:
     if untold and len(untold) < len(segments):
         raise InputError(
             f"{untold[0].place}: other supervisions have a text, but not "
-            f'{listed([str(each.cells["id"]) for each in untold])}. Add it ("" if nobody speaks), or remove '
+            f'{first_few([str(each.cells["id"]) for each in untold])}. Add it ("" if nobody speaks), or remove '
             "those supervisions."
         )
 

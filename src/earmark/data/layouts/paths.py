@@ -11,7 +11,6 @@ from earmark.redaction import public_url
 from earmark.types import Clip
 
 _MOST_PATHS_TRIED = 50
-_MOST_SHOWN = 8
 # A tag of such a name would change what is heard.
 _RESERVED = {
     "id",
@@ -73,9 +72,3 @@ def name_command(command: str) -> str:
     """For a message. Its arguments may hold a password or a key, so only its program is named."""
     program = re.match(r"\s*([\w./-]{1,80})(?:\s|\||$)", command)
     return "a command, which Earmark never runs" + (f": {program[1]} ..." if program else ".")
-
-
-def listed(names: Sequence[str]) -> str:
-    """For a message."""
-    rest = f" and {len(names) - _MOST_SHOWN:,} more" if len(names) > _MOST_SHOWN else ""
-    return ", ".join(names[:_MOST_SHOWN]) + rest
