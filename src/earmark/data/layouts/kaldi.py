@@ -109,11 +109,8 @@ def _with_audio(
             cells["text"] = texts[key].value
         rows.append(Row(each.place, cells))
     unused = [key for key in recordings if key not in paths]
-    return (
-        rows,
-        root,
-        [f"segments has no utterance in these recordings: {first_few(unused)}."] if unused else [],
-    )
+    note = f"segments has no utterance in these recordings: {first_few(unused)}."
+    return rows, root, [note] if unused else []
 
 
 def _require(wanted: Mapping[str, _Entry | _Utterance], present: Mapping[str, object], file: str) -> None:

@@ -257,8 +257,8 @@ def _check_texts(segments: Sequence[_Segment]) -> None:
     if untold and len(untold) < len(segments):
         raise InputError(
             f"{untold[0].place}: other supervisions have a text, but not "
-            f'{first_few([str(each.cells["id"]) for each in untold])}. Add it ("" if nobody speaks), or remove '
-            "those supervisions."
+            f'{first_few([str(each.cells["id"]) for each in untold])}. Add it ("" if nobody speaks), '
+            "or remove those supervisions."
         )
 
 
