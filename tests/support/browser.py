@@ -49,7 +49,7 @@ def page(chromium):
     page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
     yield page
     context.close()
-    assert not faults
+    assert not faults, faults
 
 
 def _is_remote(url):

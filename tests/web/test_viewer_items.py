@@ -7,15 +7,17 @@ import sys
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
+import av
 import pytest
 import soundfile
 
 import earmark
-from earmark.web.viewer.items import describe_item
+from earmark.web.viewer.item import describe_item
 from earmark.web.viewer.overview import ViewedRuns
 from tests.support.cli import start_earmark
 from tests.support.media import beep_track, count_beeps, shape_colour, tone, write_audio, write_video
 from tests.support.rivals import questions, run_of
+from tests.support.viewer import write_coded_video
 
 
 def first_item(run):
@@ -23,6 +25,11 @@ def first_item(run):
     results = ViewedRuns([run.folder])
     columns = describe_item(results.boards[0], 0, results.library)["columns"]
     return [[results.library.render(clip["id"]) for clip in column["media"]] for column in columns]
+
+
+def outcomes_of(runs):
+    (board,) = ViewedRuns(runs).boards
+    return zip((row["id"] for row in board.index()["items"]), board.outcomes(board.measures[0]), strict=True)
 
 
 def run_on(path, accepts=None, row=(), **options):
@@ -50,6 +57,18 @@ def test_a_video_is_played_in_the_mode_that_was_sent(here, media, colour, beeps)
     run = run_on(here / "a.mp4", earmark.Accepts(video_formats=("mp4",), hears_video=True), media=media)
     ((made,),) = first_item(run)
     assert (shape_colour(made.data), count_beeps(made.data)) == (colour, beeps)
+
+
+@pytest.mark.parametrize(
+    ("codec", "pixels"), [("mpeg4", "yuv420p"), ("libx265", "yuv420p"), ("libx264", "yuv444p")]
+)
+def test_a_video_is_played_in_the_one_coding_that_every_browser_shows(here, codec, pixels):
+    write_coded_video(here / "a.mp4", codec, pixels)
+    run = run_on(here / "a.mp4", earmark.Accepts(video_formats=("mp4",), hears_video=True), media="video")
+    ((made,),) = first_item(run)
+    with av.open(io.BytesIO(made.data)) as container:
+        coding = container.streams.video[0].codec_context
+        assert (coding.name, coding.pix_fmt, shape_colour(made.data)) == ("h264", "yuv420p", "red")
 
 
 def test_a_model_that_got_frames_is_shown_with_frames_and_sound(here):
@@ -90,8 +109,7 @@ def test_an_item_changed_under_its_id_is_not_paired(here):
         run_of("old", questions(2), {0, 1}),
         run_of("new", questions(2, question=lambda i: "Is it 0?"), {0}),
     ]
-    index = ViewedRuns(runs).boards[0].index()
-    held = [(row["id"], [outcome is not None for outcome in row["outcomes"]]) for row in index]
+    held = [(name, [outcome is not None for outcome in row]) for name, row in outcomes_of(runs)]
     assert held == [("0", [True, True]), ("1", [True, False]), ("1", [False, True])]
 
 
@@ -99,8 +117,8 @@ def test_rules_disagree_where_the_official_scorer_rejects_a_bare_letter(here):
     shared = {"question": "Who?", "choices": ["Man", "Woman"], "answer": "Man", "task": "sound"}
     replies = [{"id": reply, **shared, "model_output": reply} for reply in ("Man", "(A)")]
     (here / "replies.json").write_text(json.dumps(replies))
-    index = ViewedRuns([earmark.score("mmau", "replies.json", progress=False)]).boards[0].index()
-    assert {row["id"]: row["outcomes"][0][2] for row in index} == {"Man": False, "(A)": True}
+    outcomes = outcomes_of([earmark.score("mmau", "replies.json", progress=False)])
+    assert {name: row[0][2] for name, row in outcomes} == {"Man": False, "(A)": True}
 
 
 def test_a_judges_own_words_are_shown(here):
@@ -110,7 +128,7 @@ def test_a_judges_own_words_are_shown(here):
     write_audio(here / "a.wav", tone(440, 1))
     results = ViewedRuns([run_on(here / "a.wav", judge=judge)])
     (column,) = describe_item(results.boards[0], 0, results.library)["columns"]
-    assert [text for _, text in column["texts"]] == ["yes", "Close enough. Rating: 4"]
+    assert [each["text"] for each in column["passages"]] == ["yes", "Close enough. Rating: 4"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
@@ -120,7 +138,7 @@ def test_the_command_prints_its_address_serves_only_known_media_and_stops_on_ctr
     with start_earmark("view", "runs", "--no-browser") as process:
         try:
             url = process.stdout.readline().split()[-1]
-            assert len(json.load(get(f"{url}boards/0/items"))) == 2
+            assert len(json.load(get(f"{url}boards/0/items"))["items"]) == 2
             with pytest.raises(HTTPError, match="404"):
                 get(f"{url}media/manifest.json")
         finally:

@@ -19,6 +19,7 @@ from earmark.types import Audio, Frames
 
 # Raise it when the encoding changes, so that files cached by an older version are not used.
 _RECIPE = 3
+_IN_EVERY_BROWSER = (("h264", "yuv420p"), ("h264", "yuvj420p"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,16 +29,19 @@ class VideoInfo:
     duration_s: float
     has_sound: bool
     is_untimed: bool
+    pixel_format: str | None
 
 
 def probe_video(source: EncodedFile) -> VideoInfo:
     with open_container(source) as container:
-        codec = require_pictures(container).codec_context.codec.canonical_name
+        coding = require_pictures(container).codec_context
+        codec = coding.codec.canonical_name
         duration_s = video_duration_s(container)
         if duration_s <= 0:
             raise damaged("it has no pictures")
         has_sound = sound_stream(container) is not None
-        return VideoInfo(read_header(source).format, codec, duration_s, has_sound, is_untimed(container))
+        format = read_header(source).format
+        return VideoInfo(format, codec, duration_s, has_sound, is_untimed(container), coding.pix_fmt)
 
 
 def check_plays(source: EncodedFile) -> None:
@@ -78,13 +82,18 @@ def to_mp4(
     end_s: float | None = None,
     *,
     sound: Audio | None,
+    for_browser: bool = False,
 ) -> bytes:
-    """The span's pictures as an MP4. `sound` becomes its track, or is None for no track."""
+    """The span's pictures as an MP4. `sound` becomes its track, or is None for no track.
+
+    An MP4 may hold pictures that a browser does not decode. `for_browser` encodes those again.
+    """
     info = probe_video(source)
     start_s, end_s = _bounds(start_s, end_s, info.duration_s)
     # An MP4 must say when each picture is shown.
     fits_mp4 = info.format == "mp4" or (info.codec == "h264" and not info.is_untimed)
-    copied = fits_mp4 and (start_s, end_s) == (0, info.duration_s)
+    recoded = for_browser and (info.codec, info.pixel_format) not in _IN_EVERY_BROWSER
+    copied = fits_mp4 and not recoded and (start_s, end_s) == (0, info.duration_s)
 
     def make() -> bytes:
         if not copied:
@@ -95,7 +104,8 @@ def to_mp4(
     if copied and sound is None:
         return make()  # As quick as reading it from the cache, which it would only fill.
     form = sound and (sound.rate_hz, digest_bytes(sound.samples.tobytes()))
-    return _cached_mp4(f"{digest(_RECIPE, source_hash, float(start_s), float(end_s), form)}.mp4", make)
+    name = digest(_RECIPE, source_hash, float(start_s), float(end_s), form)
+    return _cached_mp4(f"{name}-h264.mp4" if recoded else f"{name}.mp4", make)
 
 
 def _bounds(start_s: float | None, end_s: float | None, duration_s: float) -> tuple[float, float]:

@@ -1,32 +1,19 @@
-"""The items page: one benchmark's runs as a grid, and all that happened to one item in each of them."""
+"""The list of items: one benchmark's runs as a grid, with a row for each item."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from earmark.benchmarks.audiocodecbench.layout import HEARD_ORIGINAL, HEARD_OUTPUT
-from earmark.benchmarks.prompts import rotations
 from earmark.results.compare.benchmark import BenchmarkComparison
-from earmark.results.compare.entries import Entry
+from earmark.results.compare.entries import Entry, Measure
 from earmark.results.export import item_score_json
-from earmark.results.scores import answer_from, answer_record, verdicts_by_judge
-from earmark.results.sent import (
-    SentMedia,
-    clips_by_turn,
-    codec_input,
-    codec_output,
-    example_input,
-    model_input,
-    model_output,
-)
-from earmark.results.speech import fault_of, own_text
+from earmark.results.scores import answer_record
 from earmark.scoring.aggregation import ItemScoreSet
 from earmark.scoring.rules import ItemScore
 from earmark.store.folder import StoredRun
-from earmark.store.stages import OWN_TEXT, ROTATED, rotation_variant, transcript_stages
-from earmark.types import ORIGINAL, Item, Record, Turn
-from earmark.web.viewer.playback import MediaLibrary
+from earmark.types import ORIGINAL, Item
 
 _PREVIEW_CHARACTERS = 160
 _ROUNDING = 1e-9
@@ -34,10 +21,8 @@ _ROUNDING = 1e-9
 Row = Mapping[Entry, Item]
 """An item as each run holds it. A run that lacks it, or has other content under its id, is absent."""
 
-_ENDINGS = {"length": " (cut by the token limit)", "refused": " (refused)"}
-
-Passage = tuple[str, str] | tuple[str, str, list[dict[str, Any]]]
-"""A heading and a text, with its audio if it was spoken."""
+Outcome = tuple[str, float | None, bool, bool]
+"""An item's state and value under one measure, whether the rules disagree, and whether it is counted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,20 +42,28 @@ class Column:
     def item_scores(self, item: Item) -> list[tuple[ItemScoreSet, ItemScore]]:
         return [(score_set, by_id[item.id]) for score_set, by_id in self._item_scores if item.id in by_id]
 
-    def outcome(self, item: Item) -> tuple[str, float | None, bool] | None:
-        """The item's state and value under the headline's rule, and whether the official rule disagrees."""
-        if (top := self.headline) is None:
-            return None
-        by_rule = {
-            score_set.rule.name: item_score_json(score_set.rule, item, item_score)
-            for score_set, item_score in self.item_scores(item)
-            if (score_set.rule.metric, score_set.judge) == (top.rule.metric, top.judge)
-        }
-        if (ours := by_rule.get(top.rule.name)) is None:
-            return None
-        value, other = ours["value"], by_rule.get("official", ours)["value"]
-        disagree = value != other if None in (value, other) else abs(value - other) > _ROUNDING
-        return ours["state"], value, disagree
+    def scores_under(self, measure: Measure) -> Mapping[str, ItemScore]:
+        """By item, the very scores that this column's figure for the measure adds up."""
+        wanted = self.entry.score_sets.get(measure.under(self.variant))
+        return next((by_id for score_set, by_id in self._item_scores if score_set is wanted), {})
+
+    def outcomes(self, rows: Sequence[Row], measure: Measure) -> Iterator[Outcome | None]:
+        rival = measure._replace(rule="careful" if measure.rule == "official" else "official")
+        ours, theirs = self.scores_under(measure), self.scores_under(rival)
+
+        def value_of(item: Item, item_score: ItemScore, under: Measure) -> float | None:
+            rule = self.entry.score_sets[under.under(self.variant)].rule
+            value: float | None = item_score_json(rule, item, item_score)["value"]
+            return value
+
+        for row in rows:
+            if (item := row.get(self.entry)) is None or (found := ours.get(item.id)) is None:
+                yield None
+                continue
+            value = value_of(item, found, measure)
+            other = value_of(item, theirs[item.id], rival) if item.id in theirs else value
+            disagree = value != other if value is None or other is None else abs(value - other) > _ROUNDING
+            yield found.state, value, disagree, found.is_counted
 
     @cached_property
     def _item_scores(self) -> list[tuple[ItemScoreSet, dict[str, ItemScore]]]:
@@ -116,17 +109,31 @@ class Board:
                 same[entry] = item
         return [row for rows in versions.values() for row in rows]
 
-    def index(self) -> list[dict[str, Any]]:
-        """All that the list needs to filter and draw its rows, and no more."""
+    @cached_property
+    def measures(self) -> Sequence[Measure]:
+        """Those under which items have scores of their own, with the headline first."""
+        offered = dict.fromkeys([self.comparison.headline, *self.comparison.measures])
         return [
-            {
-                "id": (item := _first_of(row)).id,
-                "text": (item.question or next(iter(item.references), ""))[:_PREVIEW_CHARACTERS],
-                "tags": item.tags,
-                "outcomes": [c.outcome(row[c.entry]) if c.entry in row else None for c in self.columns],
-            }
-            for row in self.rows
+            measure
+            for measure in offered
+            if measure == self.comparison.headline or any(c.scores_under(measure) for c in self.columns)
         ]
+
+    def index(self) -> dict[str, Any]:
+        """All that the list needs, but for the outcomes, to filter and draw its rows."""
+        versions = Counter(first_of(row).id for row in self.rows)
+        return {
+            "columns": [
+                {"label": column.label, "run": column.entry.label, "variant": column.variant}
+                for column in self.columns
+            ],
+            "measures": [{"metric": measure.metric, "rule": measure.rule} for measure in self.measures],
+            "items": [_list_row(row, has_namesake=versions[first_of(row).id] > 1) for row in self.rows],
+        }
+
+    def outcomes(self, measure: Measure) -> list[tuple[Outcome | None, ...]]:
+        """For each row, and in it for each column."""
+        return list(zip(*(column.outcomes(self.rows, measure) for column in self.columns), strict=True))
 
     @cached_property
     def searchable(self) -> list[str]:
@@ -134,7 +141,7 @@ class Board:
         return ["\n".join(dict.fromkeys(self._texts(row))).lower() for row in self.rows]
 
     def _texts(self, row: Row) -> Iterator[str]:
-        item = _first_of(row)
+        item = first_of(row)
         yield from (item.id, item.question, *item.choices, *item.references)
         yield from (turn.text for turn in item.history)
         for column in self.columns:
@@ -149,97 +156,17 @@ def _label(entry: Entry, variant: str, *, alone: bool) -> str:
     return entry.label if variant == ORIGINAL else f"{variant} · {entry.label}"
 
 
-def _first_of(row: Row) -> Item:
+def first_of(row: Row) -> Item:
     return next(iter(row.values()))
 
 
-def describe_item(board: Board, number: int, library: MediaLibrary) -> dict[str, Any]:
-    row = board.rows[number]
-    item = _first_of(row)
-    columns = [column for column in board.columns if column.entry in row]
-    is_codec = columns[0].run.manifest.codec is not None
-    return {
-        "id": item.id,
-        "question": item.asked,
-        "choices": item.choices,
-        "references": item.references,
-        "tags": item.tags,
-        "original": library.add(codec_input(columns[0].run, item)) if is_codec else None,
-        "columns": [_describe(column, row[column.entry], library) for column in columns],
-        "absent": [entry.label for entry in board.comparison.ranked if entry not in row],
-    }
-
-
-def _describe(column: Column, item: Item, library: MediaLibrary) -> dict[str, Any]:
-    run = column.run
-    record = answer_record(run, item, column.variant)
-    media = list(
-        model_input(run, item, column.variant) if run.manifest.codec is None else codec_output(run, item)
-    )
-    earlier, shown = (record.history, list(example_input(record))) if record else ((), [])
-    return {
-        "label": column.label,
-        "outcome": column.outcome(item),
-        "media": library.add(each for each in media if each.turn is None),
-        "examples": _turns(earlier[: len(earlier) - len(item.history)], shown, library),
-        "turns": _turns(item.history, media, library),
-        "system_prompt": record.system if record else None,
-        "prompt": record.prompt if record else None,
-        "texts": list(_texts(column, item, library)),
-        "spoken": run.manifest.spoken,
-        "item_scores": [
-            {"metric": score_set.rule.metric, "rule": score_set.rule.name, "judge": score_set.judge}
-            | item_score_json(score_set.rule, item, item_score)
-            for score_set, item_score in column.item_scores(item)
-        ],
-    }
-
-
-def _turns(
-    turns: Sequence[Turn[object]], media: Sequence[SentMedia], library: MediaLibrary
-) -> list[dict[str, Any]]:
-    return [
-        {"role": turn.role, "text": turn.text, "media": library.add(m for m in media if m.turn == place)}
-        for place, turn in enumerate(turns)
-    ]
-
-
-def _texts(column: Column, item: Item, library: MediaLibrary) -> Iterator[Passage]:
-    """What models wrote, each under a heading, in the order in which it was written."""
-    run, variant = column.run, column.variant
-    headings = {HEARD_ORIGINAL: "Heard in the original", HEARD_OUTPUT: "Heard in the output"}
-    turns = [turn for turn, clip in clips_by_turn(item) if clip.kind != "silent_video"]
-    heard = list(zip(transcript_stages(len(turns)), turns, strict=True))
-    headings |= {stage: f"Transcript of turn {turn + 1}" for stage, turn in heard if turn is not None}
-    headings |= {stage: "Transcript" for stage, turn in heard if turn is None}
-    for stage, heading in headings.items():
-        if (record := answer_record(run, item, variant, stage)) and record.reply:
-            yield heading, record.reply.text
-    if variant == ROTATED:
-        for shift, turned in enumerate(rotations(item), 1):
-            if record := answer_record(run, item, rotation_variant(shift)):
-                yield from _reply(run, record, f"Reply with “{turned.choices[0]}” first", library)
-    elif record := answer_record(run, item, variant):
-        ending = _ENDINGS.get(record.reply.finish, "") if record.reply else ""
-        yield from _reply(run, record, f"Reply{ending}", library)
-        answer = answer_from(run, column.entry.run.benchmark, item, record)
-        for judge, verdicts in verdicts_by_judge(run, answer, variant).items() if answer else ():
-            for question, verdict in verdicts.items():
-                yield (
-                    f"Verdict of {judge} ({question})" if len(verdicts) > 1 else f"Verdict of {judge}",
-                    verdict,
-                )
-
-
-def _reply(run: StoredRun, record: Record, heading: str, library: MediaLibrary) -> Iterator[Passage]:
-    """Speech can be played even where the recogniser failed on it."""
-    if not run.manifest.spoken or record.variant == OWN_TEXT:
-        if record.reply:
-            yield heading, record.reply.text
-    elif record.reply or record.speech:
-        fault = fault_of(record)
-        state = f"audio {fault}" if fault else "as heard" if record.reply else "not transcribed"
-        heard = record.reply.text if record.reply else ""
-        yield f"{heading}, {state}", heard, library.add(model_output(run, record))
-        if written := own_text(run, record):
-            yield "Its own text", written
+def _list_row(row: Row, *, has_namesake: bool) -> dict[str, Any]:
+    item = first_of(row)
+    text = item.question or next(iter(item.references), "")
+    listed: dict[str, Any] = {"id": item.id, "text": text[:_PREVIEW_CHARACTERS], "tags": item.tags}
+    if has_namesake:
+        listed["held_by"] = [entry.label for entry in row]
+    # Two revisions of a data set may file one item under different groups.
+    if retagged := {entry.label: held.tags for entry, held in row.items() if held.tags != item.tags}:
+        listed["tags_by_run"] = retagged
+    return listed

@@ -87,7 +87,8 @@ def _encode(media: SentMedia, source: EncodedFile, source_hash: str) -> Renderin
     if media.kind == "frames":
         return Rendering(_frames_as_tiles(media, source), "image/jpeg")
     track = _sound(media, source) if clip.kind == "video" and probe_video(source).has_sound else None
-    return Rendering(to_mp4(source, source_hash, clip.start_s, clip.end_s, sound=track), "video/mp4")
+    video = to_mp4(source, source_hash, clip.start_s, clip.end_s, sound=track, for_browser=True)
+    return Rendering(video, "video/mp4")
 
 
 def _sound(media: SentMedia, source: EncodedFile) -> Audio:

@@ -7,7 +7,9 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from earmark.web.server import Server, ranged_response
-from earmark.web.viewer.items import Board, describe_item
+from earmark.web.viewer.confusions import find_confusions
+from earmark.web.viewer.item import describe_item
+from earmark.web.viewer.items import Board
 from earmark.web.viewer.overview import PAGE, ViewedRuns, page_json
 from earmark.web.viewer.playback import Rendering
 
@@ -21,6 +23,10 @@ def viewer_server(viewed: ViewedRuns, port: int = 0) -> Server:
     def search(request: web.Request) -> list[int]:
         wanted = request.query.get("text", "").lower()
         return [number for number, text in enumerate(board_of(request).searchable) if wanted in text]
+
+    def outcomes(request: web.Request) -> object:
+        board = board_of(request)
+        return board.outcomes(board.measures[_position(request, "measure", len(board.measures))])
 
     def item(request: web.Request) -> object:
         board = board_of(request)
@@ -45,6 +51,8 @@ def viewer_server(viewed: ViewedRuns, port: int = 0) -> Server:
         web.get("/overview", _json(lambda _: viewed.overview)),
         web.get(f"{_BOARD}/items", _json(lambda request: board_of(request).index())),
         web.get(_BOARD + r"/items/{row:\d{1,9}}", _json(item)),
+        web.get(_BOARD + r"/outcomes/{measure:\d{1,9}}", _json(outcomes)),
+        web.get(f"{_BOARD}/confusions", _json(lambda request: find_confusions(board_of(request)))),
         web.get(f"{_BOARD}/search", _json(search)),
         web.get("/media/{key}/about", _json(about_media)),
         web.get("/media/{key}", media),

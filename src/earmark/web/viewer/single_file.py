@@ -11,7 +11,8 @@ from earmark.errors import InputError
 from earmark.store.inputs import refuse_to_overwrite
 from earmark.store.schema import to_json
 from earmark.web.server import STATIC
-from earmark.web.viewer.items import describe_item
+from earmark.web.viewer.confusions import find_confusions
+from earmark.web.viewer.item import describe_item
 from earmark.web.viewer.overview import PAGE, ViewedRuns, page_json
 
 _LINKED_FILES = re.compile(r"<!-- files -->(.*)<!-- /files -->", re.DOTALL)
@@ -60,6 +61,9 @@ def _data(viewed: ViewedRuns, with_audio: bool) -> Iterator[tuple[str, object]]:
     yield "overview", viewed.overview
     for number, board in enumerate(viewed.boards):
         yield f"boards/{number}/items", board.index()
+        for at, measure in enumerate(board.measures):
+            yield f"boards/{number}/outcomes/{at}", board.outcomes(measure)
+        yield f"boards/{number}/confusions", find_confusions(board)
         yield f"boards/{number}/searchable", board.searchable
         yield (
             f"boards/{number}/details",

@@ -23,16 +23,40 @@ function changed(address, changes) {
 /** Notes a change that the caller draws itself. It adds no step to the browser's history. */
 export const remember = (changes) => history.replaceState(history.state, "", changed(settings(), changes));
 
-/** The present view with some changes, for a link. */
-export const linkWith = (changes) => changed(settings(), changes);
+/** The same, as a step that Back undoes. */
+export function step(changes) {
+  settle();
+  const address = changed(settings(), changes);
+  if (address !== location.hash) history.pushState(history.state, "", address);
+}
+
+// Browsers limit how often the address may change, so what follows a scroll or a held key is noted in batches.
+const BATCH_MS = 150;
+let waiting = null;
+
+/** As `remember`. `scroll` holds offsets in pixels, which suit this screen alone and so stay out of links. */
+export function rememberSoon(changes, scroll = {}) {
+  if (!waiting) setTimeout(settle, BATCH_MS);
+  waiting = { changes: { ...waiting?.changes, ...changes }, scroll: { ...waiting?.scroll, ...scroll } };
+}
+
+/** Notes at once what is waiting. */
+export function settle() {
+  if (waiting)
+    history.replaceState({ ...history.state, ...waiting.scroll }, "", changed(settings(), waiting.changes));
+  waiting = null;
+}
+
+addEventListener("click", settle, { capture: true });
+addEventListener("popstate", () => (waiting = null));
 
 /** A fresh view of a benchmark's scores, or with no board, of all benchmarks. */
 export const scoresLink = (board, changes = {}) =>
   changed(new URLSearchParams(), { benchmark: board?.key, ...changes });
 
 /**
- * The items behind a figure. `group` is a score's tags, `run` a label in `board.columns`, `metric` and `rule`
- * say whose values the list shows, and `state` is a state's name. `better` and `worse` are two runs.
+ * The items behind a figure. `group` is a score's tags, `run` a label in `board.columns`, or a run's with
+ * a `variant`. `metric` and `rule` say whose values the list shows. filters.js reads these and the others.
  */
 export function itemsLink(board, { group = {}, metric, rule, ...filters } = {}) {
   return scoresLink(board, {

@@ -1,6 +1,7 @@
-// The frame around the pages. The address after # says which benchmark, page and item are open.
+// The frame around the pages, which are drawn from the address alone.
 
-import { itemsLink, scoresLink, setting } from "./address.js";
+import { itemsLink, rememberSoon, scoresLink, setting, settle } from "./address.js";
+import { confusionsCard } from "./confusions.js";
 import { fill, html, notices, select } from "./dom.js";
 import { itemsPage } from "./items.js";
 import { scoresPage } from "./scores.js";
@@ -20,39 +21,72 @@ for (const [title, namesakes] of Map.groupBy(boards, (board) => board.title))
   namesakes.forEach((board, at) => (board.key = at ? `${title} (${at + 1})` : title));
 boards.forEach((board, number) => (board.number = number));
 let shown = {};
+let latest = 0;
 
 async function show() {
-  const hash = location.hash;
-  const address = new URLSearchParams(hash.slice(1));
-  const board = boards.find(({ key }) => key === setting("benchmark")) ?? (boards.length === 1 ? boards[0] : null);
-  const page = board && address.get("page") === "items" ? "items" : "scores";
+  const turn = ++latest;
+  shown.onleft?.();
+  shown = {};
+  const wanted = setting("benchmark");
+  const named = boards.find(({ key }) => key === wanted);
+  const board = named ?? (boards.length === 1 ? boards[0] : null);
+  const isLost = wanted && !named;
+  const page = board && !isLost && setting("page") === "items" ? "items" : "scores";
   drawHeader(board, page);
-  const next =
-    page === "items"
-      ? await itemsPage(board, address)
-      : { element: board ? scoresPage(board) : suitePage(overview) };
-  if (hash !== location.hash) return;
-  if (page === "scores") next.element.prepend(...notices(overview.warnings));
+  const next = await (page === "items" ? itemsPage(board) : sheetPage(board));
+  if (turn !== latest) return;
+  if (isLost) next.element.prepend(...notices([`The link names ${wanted}, which is not among these runs.`]));
   shown = next;
   fill(main, shown.element).scrollTop = 0;
-  shown.onshown?.();
+  shown.onshown();
+}
+
+/** A link leads to the card that was at the top; reload and Back, to the very place. */
+async function sheetPage(board) {
+  const confusions = board && (await confusionsCard(board));
+  const element = board ? scoresPage(board) : suitePage(overview);
+  element.prepend(...notices(overview.warnings));
+  if (confusions) element.lastElementChild.before(confusions);
+  const cards = () => [...element.querySelectorAll("section.card")];
+  const onshown = () => {
+    if (history.state?.sheet != null) main.scrollTop = history.state.sheet;
+    else
+      cards()
+        .find((card) => card.ariaLabel === setting("card"))
+        ?.scrollIntoView();
+  };
+  const onscroll = () => {
+    const line = main.getBoundingClientRect().top + main.clientHeight / 5;
+    const top = cards().find((card) => card.getBoundingClientRect().bottom > line);
+    rememberSoon({ card: top !== cards()[0] && top?.ariaLabel }, { sheet: main.scrollTop });
+  };
+  return { element, onshown, onscroll };
 }
 
 function drawHeader(board, page) {
-  const addressOf = (number, name) => (boards[number] && name === "items" ? itemsLink : scoresLink)(boards[number]);
+  const links = { scores: scoresLink, items: itemsLink };
   const options = [[ALL, "All benchmarks"], ...boards.map(({ number, title }) => [number, title])];
-  const menu = select("Benchmark", options, (number) => (location.hash = addressOf(number, page)));
+  const menu = select("Benchmark", options, (number) => {
+    settle();
+    location.hash = number === ALL ? scoresLink() : links[page](boards[number]);
+  });
   menu.value = board?.number ?? ALL;
-  const tab = (name, label) =>
-    html(
+  const tab = (name, label) => {
+    const href = () => links[name](board, { metric: setting("metric"), rule: setting("rule") });
+    // The metric may have been chosen since the link was drawn.
+    const refresh = ({ currentTarget }) => (currentTarget.href = href());
+    return html(
       "a",
       {
-        href: addressOf(board.number, name),
+        href: href(),
         "aria-current": name === page && "page",
         "aria-keyshortcuts": name[0],
+        onpointerdown: refresh,
+        onclick: refresh,
       },
       label,
     );
+  };
   const menuHadFocus = document.activeElement.matches("header select");
   fill(
     header,
@@ -74,5 +108,6 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   action();
 });
+main.addEventListener("scroll", () => shown.onscroll?.());
 addEventListener("hashchange", show);
 show();

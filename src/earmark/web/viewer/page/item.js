@@ -1,18 +1,23 @@
 // One item: what was asked, and what each run got, replied and scored.
 
+import { itemsLink } from "./address.js";
 import { html, notices, unique } from "./dom.js";
 import { figure, nameOf } from "./figures.js";
 import { badge } from "./outcomes.js";
 import { player } from "./player.js";
+import { alignedLine } from "./transcript.js";
 
-export function itemView(board, item) {
-  const same = (part) => unique(item.columns.map((column) => JSON.stringify(column[part]))).length === 1;
+/** What is the same in every run is shown once, above their cards. The runs in `view.focus` come first. */
+export function itemView(board, item, view) {
+  const same = (part) => unique(item.columns.map((column) => JSON.stringify(part(column)))).length === 1;
+  const ofOriginal = (column) => column.passages.filter((each) => each.is_of_original);
   const shared = {
-    media: same("media") && !item.original,
-    examples: same("examples"),
-    turns: same("turns") && same("media"),
-    system: same("system_prompt"),
-    prompt: same("prompt"),
+    media: same((column) => column.media) && !item.original,
+    examples: same((column) => column.examples),
+    turns: same((column) => [column.turns, column.media]),
+    system: same((column) => column.system_prompt),
+    prompt: same((column) => column.prompt),
+    original: same(ofOriginal),
   };
   const [first] = item.columns;
   const absent = item.absent.length
@@ -25,7 +30,9 @@ export function itemView(board, item) {
       { class: "card" },
       html("div", { class: "card-head" }, html("h3", {}, "Original")),
       players(item.original),
+      shared.original && ofOriginal(first).map((each) => passage(each)),
     );
+  const isInFocus = (column) => view.focus.includes(column.number);
   return [
     html(
       "div",
@@ -38,23 +45,26 @@ export function itemView(board, item) {
     shared.turns && conversation(first.turns),
     item.question && html("h2", { dir: "auto" }, item.question),
     gold(item),
+    item.recordings.length > 0 && html("div", { class: "recordings" }, players(item.recordings)),
     shared.media && lastTurn(first),
     shared.system && prompt("System prompt", first.system_prompt),
     shared.examples && examples(first.examples),
-    shared.prompt && prompt("Prompt", first.prompt),
+    shared.prompt && first.prompt !== item.question && prompt("Prompt", first.prompt),
     notices(absent),
     html(
       "div",
       { class: "columns" },
       original,
-      item.columns.map((column) => columnCard(board, column, shared, item.original?.[0])),
+      item.columns
+        .toSorted((one, other) => isInFocus(other) - isInFocus(one))
+        .map((column) => columnCard(board, view, column, shared, item.original?.[0])),
     ),
   ];
 }
 
-function gold({ choices, references }) {
+function gold({ question, choices, references }) {
   const right = (choice) => references.includes(choice);
-  const others = references.filter((reference) => !choices.includes(reference));
+  const others = references.filter((text) => !choices.includes(text) && (!text || text !== question));
   return [
     choices.length > 0 &&
       html(
@@ -64,7 +74,7 @@ function gold({ choices, references }) {
           html("li", { class: right(choice) && "right", dir: "auto" }, choice, right(choice) && " ✓"),
         ),
       ),
-    others.map((reference) => passage("Reference", reference)),
+    others.map((text) => passage({ heading: "Reference", text })),
   ];
 }
 
@@ -97,52 +107,104 @@ const conversation = (turns) =>
 const examples = (turns) =>
   turns.length > 0 && html("details", {}, html("summary", {}, "Solved examples"), conversation(turns));
 
-const passage = (heading, content, media = []) =>
+const plainText = (text) => html("p", { dir: "auto" }, text || html("i", { class: "muted" }, "empty"));
+
+const passage = ({ heading, text, media = [], steps }, errors = {}) =>
   html(
     "div",
     { class: "passage" },
     html("h4", {}, heading),
     media.map((clip) => player(clip)),
-    html("p", { dir: "auto" }, content || html("i", { class: "muted" }, "empty")),
+    steps ? alignedLine(steps, errors) : plainText(text),
   );
 
 const prompt = (title, content) =>
   content ? html("details", {}, html("summary", {}, title), html("pre", { dir: "auto" }, content)) : null;
 
-function columnCard(board, column, shared, original) {
+function columnCard(board, view, column, shared, original) {
+  const passages = column.passages.filter((each) => !(each.is_of_original && shared.original));
+  const hasWer = column.item_scores.some((score) => score.metric === "wer");
+  const errors = {
+    linkTo: hasWer ? (error) => itemsLink(board, { run: column.label, metric: "wer", ...error }) : null,
+    wanted: view.confusion,
+  };
   return html(
     "section",
     { class: "card", "aria-label": column.label },
-    html("div", { class: "card-head" }, html("h3", {}, column.label), badge(board, column.outcome)),
+    html(
+      "div",
+      { class: "card-head" },
+      html(
+        "h3",
+        {},
+        board.columns.length > 1 && html("span", { class: "number" }, column.number + 1),
+        column.label,
+      ),
+      badge(view.notation, view.outcomes[column.number]),
+    ),
     !shared.turns && conversation(column.turns),
     !shared.media && lastTurn(column, original),
     !shared.system && prompt("System prompt", column.system_prompt),
     !shared.examples && examples(column.examples),
     !shared.prompt && prompt("Prompt", column.prompt),
-    column.texts.map((text) => passage(...text)),
+    passages.map((each) => passage(each, each.is_of_original ? {} : errors)),
+    asWritten(passages, column.item_scores),
     scoresTable(board, column.item_scores),
   );
 }
 
+/** The aligned line has the words as the careful rule reads them. Other spellings are a click away. */
+function asWritten(passages, scores) {
+  const { text } = passages.findLast((each) => each.steps) ?? {};
+  const official = scores.find((score) => score.normalised != null);
+  const careful = scores.find((score) => score.metric === "wer" && score.rule === "careful");
+  return (
+    text &&
+    html(
+      "details",
+      {},
+      html("summary", {}, "As written"),
+      html("div", { class: "passage" }, plainText(text)),
+      official &&
+        official.value !== careful?.value &&
+        passage({ heading: "As the official rule reads it", text: official.normalised }),
+    )
+  );
+}
+
+/** A metric takes one row where its rules read nothing, and a reason for failing is given once. */
 function scoresTable(board, scores) {
-  const manyMetrics = unique(scores.map((score) => score.metric)).length > 1;
-  const row = ({ metric, rule, judge, state, read, value }) => {
+  const byMetric = Map.groupBy(scores, ({ metric, judge }) => JSON.stringify([metric, judge]));
+  const reasons = new Set();
+  const value = ({ metric, state, value }) => {
     const notation = board.metrics[metric];
-    const isVerdict = metric === board.metric && notation.binary;
-    const title = manyMetrics ? [nameOf(metric), rule !== "careful" && rule, judge] : [rule, judge];
-    // A transcript is long, and its character rate reads the same text as its word rate.
-    const isRepeat = metric === "cer" && scores.some((score) => score.metric === "wer" && score.read === read);
-    return html(
+    return notation.binary || state === "failed"
+      ? badge(notation, [state, value], { brief: true })
+      : figure(notation, value);
+  };
+  const remark = ({ state, read }) => {
+    const isRepeat = state === "failed" && reasons.has(read);
+    if (state === "failed") reasons.add(read);
+    return (isRepeat ? null : read) ?? (state !== "scored" && html("i", { class: "muted" }, state));
+  };
+  const row = (title, middle, score) =>
+    html(
       "tr",
       {},
-      html("th", {}, title.filter(Boolean).join(", ")),
-      html(
-        "td",
-        { class: "read", dir: "auto" },
-        html("div", {}, (isRepeat ? null : read) ?? (state !== "scored" && html("i", { class: "muted" }, state))),
-      ),
-      html("td", {}, isVerdict ? badge(board, [state, value], { brief: true }) : figure(notation, value)),
+      html("th", {}, [...title, score.judge].filter(Boolean).join(", ")),
+      html("td", { class: "read", dir: "auto" }, html("div", {}, middle)),
+      html("td", {}, value(score)),
     );
+  const rows = ([ours, ...others]) => {
+    const name = nameOf(ours.metric);
+    const isAlike = (other) => other.state === ours.state && other.read === ours.read;
+    if (ours.rule === "careful" && others.every(isAlike) && (ours.state === "failed" || !ours.read)) {
+      const beside = others.map((other) => html("span", { class: "beside" }, `${other.rule} `, value(other)));
+      return row([name], [remark(ours), ours.state !== "failed" && beside], ours);
+    }
+    const title = ({ rule }) =>
+      byMetric.size > 1 || !others.length ? [name, rule !== "careful" && rule] : [rule];
+    return [ours, ...others].map((score) => row(title(score), remark(score), score));
   };
-  return html("table", { class: "item-scores" }, scores.map(row));
+  return html("table", { class: "item-scores" }, [...byMetric.values()].map(rows));
 }

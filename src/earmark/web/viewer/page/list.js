@@ -2,12 +2,13 @@
 
 import { fill, html } from "./dom.js";
 
-const ROW_HEIGHT = 56;
 const SPARE_ROWS = 6;
 
-export function virtualList({ label, drawRow, onselect }) {
-  let rows = [];
+/** `onselect` gets the row to which the user moved, and whether that was by a click. */
+export function virtualList({ label, onselect }) {
+  let shown = { rows: [], rowHeight: 1 };
   let position = -1;
+  let drawn = "";
   const track = html("div", { class: "track" });
   const element = html(
     "div",
@@ -17,8 +18,11 @@ export function virtualList({ label, drawRow, onselect }) {
   new ResizeObserver(draw).observe(element);
 
   function draw() {
-    const first = Math.max(0, Math.floor(element.scrollTop / ROW_HEIGHT) - SPARE_ROWS);
-    const shown = rows.slice(first, first + pageSize() + 2 * SPARE_ROWS).map((row, offset) => {
+    const { rows, rowHeight, drawRow } = shown;
+    const first = Math.max(0, Math.floor(element.scrollTop / rowHeight) - SPARE_ROWS);
+    const end = first + pageSize() + 2 * SPARE_ROWS;
+    if (drawn === (drawn = `${first} ${end} ${position}`)) return;
+    const options = rows.slice(first, end).map((row, offset) => {
       const at = first + offset;
       const attributes = {
         role: "option",
@@ -27,30 +31,36 @@ export function virtualList({ label, drawRow, onselect }) {
         "aria-posinset": at + 1,
         "aria-setsize": rows.length,
       };
-      const option = html("div", { ...attributes, onclick: () => moveTo(at) }, drawRow(row));
-      Object.assign(option.style, { top: `${at * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px` });
+      const option = html("div", { ...attributes, onclick: () => choose(at, true) }, drawRow(row));
+      Object.assign(option.style, { top: `${at * rowHeight}px`, height: `${rowHeight}px` });
       return option;
     });
-    fill(track, shown);
+    fill(track, options);
   }
 
-  const pageSize = () => Math.floor(element.clientHeight / ROW_HEIGHT);
+  const pageSize = () => Math.floor(element.clientHeight / shown.rowHeight);
 
   function moveTo(wanted) {
-    position = Math.min(Math.max(wanted, 0), rows.length - 1);
-    const top = position * ROW_HEIGHT;
-    element.scrollTop = Math.min(top, Math.max(element.scrollTop, top + ROW_HEIGHT - element.clientHeight));
+    position = Math.min(Math.max(wanted, 0), shown.rows.length - 1);
+    const [top, bottom] = [position, position + 1].map((at) => at * shown.rowHeight);
+    element.scrollTop = Math.min(top, Math.max(element.scrollTop, bottom - element.clientHeight));
     element.setAttribute("aria-activedescendant", `row-${position}`);
     draw();
-    onselect(rows[position]);
   }
 
-  /** Shows these rows, and selects `row` if it is among them, or else the first. */
-  function show(newRows, row) {
-    rows = newRows;
-    track.style.height = `${rows.length * ROW_HEIGHT}px`;
-    moveTo(rows.indexOf(row));
+  function choose(wanted, byClick) {
+    moveTo(wanted);
+    if (position >= 0) onselect(shown.rows[position], byClick);
   }
 
-  return { element, show, pageSize, moveBy: (offset) => moveTo(position + offset) };
+  /** Shows `content`, {rows, rowHeight, drawRow}, with `row` selected and in the middle. */
+  function show(content, row) {
+    [shown, drawn] = [content, ""];
+    const at = shown.rows.indexOf(row);
+    track.style.height = `${shown.rows.length * shown.rowHeight}px`;
+    element.scrollTop = (at + 0.5) * shown.rowHeight - element.clientHeight / 2;
+    moveTo(at);
+  }
+
+  return { element, show, pageSize, moveBy: (offset) => choose(position + offset, false) };
 }

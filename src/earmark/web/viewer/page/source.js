@@ -8,9 +8,19 @@ async function get(address) {
   return response.json();
 }
 
+const answers = new Map();
+
+/** For what never changes, and is needed again at each step back. */
+async function getOnce(address) {
+  if (!answers.has(address)) answers.set(address, await get(address));
+  return answers.get(address);
+}
+
 const served = {
   overview: () => get("overview"),
-  items: (board) => get(`boards/${board}/items`),
+  items: (board) => getOnce(`boards/${board}/items`),
+  outcomes: (board, measure) => getOnce(`boards/${board}/outcomes/${measure}`),
+  confusions: (board) => getOnce(`boards/${board}/confusions`),
   item: (board, row) => get(`boards/${board}/items/${row}`),
   search: (board, text) => get(`boards/${board}/search?${new URLSearchParams({ text })}`),
   media: (id) => get(`media/${id}/about`),
@@ -26,6 +36,8 @@ function block(name) {
 const embedded = {
   overview: async () => block("overview"),
   items: async (board) => block(`boards/${board}/items`),
+  outcomes: async (board, measure) => block(`boards/${board}/outcomes/${measure}`),
+  confusions: async (board) => block(`boards/${board}/confusions`),
   item: async (board, row) => block(`boards/${board}/details`)[row],
   search: async (board, text) =>
     block(`boards/${board}/searchable`).flatMap((held, row) =>
