@@ -17,12 +17,13 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import t as student
 
+import earmark
 from earmark.evaluate.looks import plan_looks
 from earmark.media.audio import encode_audio
+from earmark.results.run import unwrap
 from earmark.scoring.against import decide
 from earmark.scoring.aggregation import Grouping, ItemScoreSet, aggregate
 from earmark.scoring.rules import ERROR_RATE, SHARE, ItemScore, Rule, Scale
-from earmark.stats.intervals import influence
 from earmark.types import Audio, Item
 
 SCALES = {"accuracy": SHARE, "wer": ERROR_RATE, "rating": Scale(1, 10)}
@@ -38,6 +39,9 @@ class Scenario:
     items: int = 1000
     runaways: float = 0.0
     """The share of transcripts that gain 20 to 200 words."""
+    rival_runs_away: bool = True
+    real: bool = False
+    """Whether the words and errors are drawn from real transcripts, with `--transcripts`."""
 
 
 SCENARIOS = {
@@ -51,6 +55,11 @@ SCENARIOS = {
     "WER": Scenario("wer", items=2600),
     "WER, 40 speakers": Scenario("wer", 40, items=2600),
     "WER, runaway replies": Scenario("wer", items=2600, runaways=0.003),
+    "WER, runaway replies, 40 speakers": Scenario("wer", 40, items=2600, runaways=0.003),
+    "WER, runaway replies of one system": Scenario("wer", items=2600, runaways=0.003, rival_runs_away=False),
+    "WER, rarer runaway replies": Scenario("wer", items=2600, runaways=0.001),
+    "WER, real errors": Scenario("wer", items=2600, real=True),
+    "WER, real errors, 100 clips": Scenario("wer", items=100, real=True),
     "ratings from 1 to 10": Scenario("rating"),
     "ratings, 100 recordings": Scenario("rating", 100),
 }
@@ -59,7 +68,7 @@ SCENARIOS = {
 class Design:
     """One benchmark of a scenario, with its items in the order in which they are asked."""
 
-    def __init__(self, scenario, seed):
+    def __init__(self, scenario, seed, real=None):
         self.scenario, self.scale = scenario, SCALES[scenario.metric]
         self.random = random = np.random.default_rng(seed)
 
@@ -84,92 +93,138 @@ class Design:
         self.unit = np.unique([item.cluster or item.id for item in self.items], return_inverse=True)[1]
         words = 1 + random.gamma(2.5, 8, scenario.items).astype(int)
         self.weights = words.astype(float) if scenario.metric == "wer" else np.ones(scenario.items)
+        self.real = real
 
     def draw_systems(self, runs, lead):
-        """Two arrays of item values, a row for each run. Each system has speakers that suit it."""
-        random, shape = self.random, (runs, len(self.items))
+        """Two arrays of item values and one of weights, a row for each run."""
+        random, shape, scenario = self.random, (runs, len(self.items)), self.scenario
+        if scenario.real:  # each system has the errors of some real utterance of the same length
+            words, errors = self.real
+            weights = random.choice(words, shape)
+            first, last = (np.searchsorted(words, weights, side) for side in ("left", "right"))
+            new, old = (errors[random.integers(first, last)] for _ in range(2))
+            return random.binomial(new, np.exp(-0.7 * lead)).astype(float), old.astype(float), weights * 1.0
 
-        def by_cluster(spread):
+        def by_cluster(spread):  # each system has speakers that suit it
             return random.normal(0, spread, (runs, self.unit.max() + 1))[:, self.unit] * bool(
-                self.scenario.clusters
+                scenario.clusters
             )
 
         ease = random.normal(0, 0.7, shape) + by_cluster(0.4) + 0.3 * np.cos(self.task)
-        return [self._values(ease + by_cluster(0.3) + random.normal(its, 0.7, shape)) for its in (lead, 0)]
+        new, old = (
+            self._values(
+                ease + by_cluster(0.3) + random.normal(its, 0.7, shape), scenario.runaways * runs_away
+            )
+            for its, runs_away in ((lead, True), (0, scenario.rival_runs_away))
+        )
+        if scenario.metric != "wer":
+            self._balance(new, old)
+        return new, old, np.broadcast_to(self.weights, shape)
 
-    def _values(self, skill):
+    def _values(self, skill, runaways):
         if self.scenario.metric == "accuracy":
             return (skill > -0.3).astype(float)
         if self.scenario.metric == "rating":
             return np.clip(np.round(7 + 2 * skill), 1, 10)
         errors = self.random.poisson(self.weights * 0.06 * np.exp(-0.7 * skill))
-        runaway = self.random.random(skill.shape) < self.scenario.runaways
-        return errors + runaway * self.random.integers(20, 200, skill.shape)
+        runaway = self.random.random(skill.shape) < runaways
+        return (errors + runaway * self.random.integers(20, 200, skill.shape)).astype(float)
 
-    def jackknife(self, values, size):
-        """On the first items: each run's score, its standard error, and the degrees of freedom."""
+    def _balance(self, new, old):
+        """In each run, a task's lone items change places as the earlier system's scores have them do."""
+        score = self.jackknife(old, np.ones(old.shape), len(self.items))[0]
+        is_lone = np.bincount(self.unit)[self.unit] == 1
+        for task in np.unique(self.task[is_lone]):
+            places = np.flatnonzero(is_lone & (self.task == task))
+            is_easy, spread = old[:, places] > score[:, None], 0
+            for alike in (is_easy, ~is_easy):
+                rank = alike.cumsum(1) - self.random.random((len(old), 1))
+                spread += alike * rank / np.maximum(1, alike.sum(1, keepdims=True))
+            for values in (new, old):
+                values[:, places] = np.take_along_axis(values[:, places], spread.argsort(1), 1)
+
+    def jackknife(self, values, weights, size):
+        """On the first items: each run's score, its shift for each unit, and the degrees of freedom."""
         strata = self.task[:size] if self.scenario.averaged_tasks else np.zeros(size, int)
+        unit = np.unique(self.unit[:size], return_inverse=True)[1]
         cells = []
         for stratum in np.unique(strata):
             members = np.flatnonzero(strata == stratum)
-            members = members[np.argsort(self.unit[members], kind="stable")]
-            units, starts = np.unique(self.unit[members], return_index=True)
-            cells.append(
-                (units, *(np.add.reduceat(x[..., members], starts, -1) for x in (values, self.weights)))
-            )
-        means = [parts.sum(1, keepdims=True) / weights.sum() for _, parts, weights in cells]
-        score, shifts = np.mean(means, 0), np.zeros((len(values), self.unit.max() + 1))
-        for mean, (units, parts, weights) in zip(means, cells, strict=True):
+            members = members[np.argsort(unit[members], kind="stable")]
+            units, starts = np.unique(unit[members], return_index=True)
+            cells.append((units, *(np.add.reduceat(x[:, members], starts, 1) for x in (values, weights))))
+        totals = [[x.sum(1, keepdims=True) for x in cell[1:]] for cell in cells]
+        score = np.mean([total / weight for total, weight in totals], 0)
+        shifts, leverages = np.zeros((2, len(values), unit.max() + 1))
+        for (total, weight), (units, parts, part_weights) in zip(totals, cells, strict=True):
+            leverages[:, units] += part_weights / weight / len(cells)
             if len(units) == 1:
-                shifts[:, units] += mean - score
+                shifts[:, units] += total / weight - score
             else:
-                left_out = (parts.sum(1, keepdims=True) - parts) / (weights.sum() - weights)
-                shifts[:, units] += (mean - left_out) * math.sqrt(1 - 1 / len(units))
-        seen = [
-            self.grouping.observe(*each)
-            for each in zip(self.items[:size], values[0], self.weights, strict=False)
-        ]
-        return score[:, 0], np.linalg.norm(shifts, axis=1) / len(cells), influence(seen).degrees_of_freedom
+                left_out = (total - parts) / (weight - part_weights)
+                shifts[:, units] += (total / weight - left_out) * math.sqrt(1 - 1 / len(units))
+        squares = leverages * leverages
+        terms = squares / (1 - leverages)
+        freedom = 1 / (squares.sum(1) + terms.sum(1) ** 2 - dot(terms, terms))
+        return score[:, 0], shifts / len(cells), np.maximum(1, freedom)
 
-    def difference(self, new, old, size, level):
-        """The rows are the value, and its lower and upper bound."""
-        width = min(self.scale.ceiling - self.scale.floor, self.scale.total_loss)
-        widest, unseen = (
-            self.scale.ceiling - self.scale.floor,
-            (1 - (level / 2) ** (1 / size)) * (level < 0.05),
-        )
+    def margins(self, shifts, error, freedom, level):
+        """Below and above each run's estimate; and the skewness."""
+        quantile, count = student.isf(level / 2, freedom), shifts.shape[1]
+        centred = shifts - shifts.mean(1, keepdims=True)
+        skew = dot(centred, centred * centred) / dot(centred, centred) ** 1.5
+        skew *= math.sqrt(count * (count - 1)) / (count - 2)
+        by_chance = math.sqrt(6 * (count - 1) / ((count - 2) * (count + 1) * (count + 3)))
+        skew *= (abs(skew) > student.isf(0.025, math.inf) * by_chance) * (not self.scale.binary)
+        a = np.where(skew == 0, 1, abs(skew) / 6)
+        far = np.maximum(quantile, (1 - np.cbrt(1 - 6 * a * (quantile + a))) / (2 * a))
+        return *(error * np.where(is_long, far, quantile) for is_long in (skew < 0, skew > 0)), skew
+
+    def difference(self, new, old, weights, whole, size, level):
+        """The rows are the value, and its lower and upper bound. `whole` is `old`'s jackknife."""
+        widest = self.scale.ceiling - self.scale.floor
+        width = 3 * (1 - size / len(self.items)) if self.scenario.metric == "wer" else widest
+        unseen = (1 - (level / 2) ** (1 / size)) * (level < 0.05 and width > 0)
 
         def bounds(changes):
-            value, error, freedom = self.jackknife(changes, size)
-            margin = student.isf(level / 2, freedom) * error
-            low = np.minimum(np.maximum(value - margin, -widest), value - unseen * (width + value))
-            return np.array(
-                [value, low, np.maximum(np.minimum(value + margin, widest), value + unseen * (width - value))]
-            )
+            value, shifts, freedom = self.jackknife(changes, weights, size)
+            variance = dot(shifts, shifts)
+            if self.scenario.metric != "wer" and size < len(self.items) and freedom[0] >= 30:
+                theirs, their_shifts, _ = self.jackknife(old, weights, size)
+                slope = dot(shifts, their_shifts) / dot(their_shifts, their_shifts)
+                rest = shifts - slope[:, None] * their_shifts
+                known = slope**2 * ((theirs - whole[0]) ** 2 + dot(whole[1], whole[1]))
+                variance, freedom = dot(rest, rest) * freedom / (freedom - 1) + known, freedom - 1
+            below, above, _ = self.margins(shifts, np.sqrt(variance), freedom, level)
+            low = np.minimum(np.maximum(value - below, -widest), value - unseen * (width + value))
+            high = np.maximum(np.minimum(value + above, widest), value + unseen * (width - value))
+            return np.array([value, low, high])
 
         found = bounds(new - old)
-        if (
-            self.scenario.metric == "wer"
-        ):  # a system that loses even with its runaway replies cut short has lost
+        if self.scenario.metric == "wer":  # one that loses even with its runaway replies cut short has lost
             is_open = (found[1] <= 0) & (found[2] >= 0)
-            low = bounds(np.minimum(new, self.weights) - old)[1]
-            high = bounds(new - np.minimum(old, self.weights))[2]
+            low = bounds(np.minimum(new, weights) - old)[1]
+            high = bounds(new - np.minimum(old, weights))[2]
             found[1] = np.where(is_open & (low > 0), low, found[1])
             found[2] = np.where(is_open & (high < 0), high, found[2])
         return found
 
-    def own_score(self, values, size, level):
-        value, error, freedom = self.jackknife(values, size)
-        scale, quantile = self.scale, student.isf(level / 2, freedom)
+    def own_score(self, values, weights, size, level):
+        value, shifts, freedom = self.jackknife(values, weights, size)
+        scale, quantile, error = self.scale, student.isf(level / 2, freedom), np.sqrt(dot(shifts, shifts))
         if not scale.binary:
-            unseen = (1 - (level / 2) ** (1 / size)) * (level < 0.05)
-            weights = self.weights[:size]
-            excess = (values[:, :size] - value[:, None] * weights).max(1) / weights.mean()
-            reach = np.maximum(scale.total_loss, excess)
-            below, above = (np.minimum(x, reach) for x in (value - scale.floor, scale.ceiling - value))
-            low = value - np.maximum(quantile * error, unseen * below)
-            high = value + np.maximum(quantile * error, unseen * above)
-            return np.array([value, np.maximum(low, scale.floor), np.minimum(high, scale.ceiling)])
+            below, above, skew = self.margins(shifts, error, freedom, level)
+            unseen, reach = 1 - (level / 2) ** (1 / size), scale.total_loss * (3 if level < 0.05 else 1)
+            is_early = level < 0.05
+            below = np.maximum(
+                below, unseen * np.minimum(value - scale.floor, reach) * (is_early | (skew < 0))
+            )
+            above = np.maximum(
+                above, unseen * np.minimum(scale.ceiling - value, reach) * (is_early | (skew > 0))
+            )
+            return np.array(
+                [value, np.maximum(value - below, scale.floor), np.minimum(value + above, scale.ceiling)]
+            )
 
         def wilson(count, quantile):
             pull = quantile**2 / count
@@ -189,41 +244,57 @@ class Design:
             low, high = np.minimum(low, clustered[0]), np.maximum(high, clustered[1])
         return np.array([value, low, high])
 
-    def check(self, new, old, look, difference, own):
+    def check(self, new, old, weights, look, difference, own):
         """One run's figures at a look must be Earmark's."""
         rule = Rule(self.scenario.metric, "careful", None, self.scale)
 
-        def score_set(values):
+        def score_set(values, size):
             scores = (
-                ItemScore("scored", *pair)
-                for pair in zip(values.tolist(), self.weights.tolist(), strict=True)
+                ItemScore("scored", *pair) for pair in zip(values.tolist(), weights.tolist(), strict=True)
             )
-            pairs = list(zip(self.items[: self.sizes[look]], scores, strict=False))
-            return ItemScoreSet(rule, pairs, level=self.levels[look])
+            return ItemScoreSet(rule, list(zip(self.items[:size], scores, strict=False)))
 
-        decision = decide(score_set(new), score_set(old), self.grouping)
+        ours = score_set(new, self.sizes[look])
+        early = replace(ours, level=self.levels[look])
+        decision = decide(early, score_set(old, None), self.grouping)
         found = decision.difference
-        np.testing.assert_allclose([found.value, found.low, found.high], difference, atol=1e-9)
+        np.testing.assert_allclose([found.value, found.low, found.high], difference, atol=1e-7)
         np.testing.assert_equal(decision.verdict == "undecided", difference[1] <= 0 <= difference[2])
-        ours = score_set(new) if look < len(self.sizes) - 1 else replace(score_set(new), level=0.05)
-        score = next(aggregate(ours, self.grouping))
-        np.testing.assert_allclose([score.value, score.low, score.high], own, atol=1e-9)
+        score = next(aggregate(early if look < len(self.sizes) - 1 else ours, self.grouping))
+        np.testing.assert_allclose([score.value, score.low, score.high], own, atol=1e-7)
 
 
-def simulate(scenario, lead, *, designs, runs):
+def dot(first, second):
+    return np.einsum("ij,ij->i", first, second)
+
+
+def real_errors(file):
+    """The words and the errors of each row of a table with `text` and `model_output`, by length."""
+    with tempfile.TemporaryDirectory() as work:
+        scores = unwrap(earmark.score(file, out=work)).score_sets[0].item_scores
+    return np.array(sorted((score.weight, score.value) for score in scores), int).T
+
+
+def simulate(scenario, lead, *, designs, runs, real=None):
     """For each goal, the shares of runs and of items that the headings name."""
     outcomes = {}
     for seed in range(designs):
-        design = Design(scenario, seed)
-        new, old = design.draw_systems(runs, lead)
+        design = Design(scenario, seed, real)
+        new, old, weights = design.draw_systems(runs, lead)
         looks, last = list(zip(design.sizes, design.levels, strict=True)), len(design.sizes) - 1
-        differences = np.array([design.difference(new, old, *look) for look in looks])
+        whole = design.jackknife(old, weights, scenario.items)
+        differences = np.array([design.difference(new, old, weights, whole, *look) for look in looks])
         # A run that reaches its last item is an ordinary one, with ordinary intervals on its own scores.
-        owns = np.array([design.own_score(new, *look) for look in [*looks[:-1], (scenario.items, 0.05)]])
+        owns = np.array(
+            [design.own_score(new, weights, *look) for look in [*looks[:-1], (scenario.items, 0.05)]]
+        )
         for run, look in enumerate({0, last // 2, last}):
-            design.check(new[run], old[run], look, differences[look, :, run], owns[look, :, run])
+            design.check(
+                new[run], old[run], weights[run], look, differences[look, :, run], owns[look, :, run]
+            )
 
-        true_difference, true_score = differences[-1, 0].mean() if lead else 0.0, owns[-1, 0].mean()
+        is_equal = not lead and scenario.rival_runs_away
+        true_difference, true_score = 0.0 if is_equal else differences[-1, 0].mean(), owns[-1, 0].mean()
         is_decided = (differences[:, 1] > 0) | (differences[:, 2] < 0)
         width = 0.02 if scenario.metric == "wer" else 0.07 * (design.scale.ceiling - design.scale.floor)
         goals = {
@@ -302,6 +373,8 @@ def main():
     parser.add_argument("--runs", type=int, default=1000, help="pairs of systems on each")
     parser.add_argument("--mmau", type=Path, help="replay the reply files in this folder instead")
     parser.add_argument("--seeds", type=int, default=4, help="orders in which each pair is replayed")
+    parser.add_argument("--transcripts", type=Path, help="a table of real references and replies")
+    parser.add_argument("--only", default="", help="the scenarios whose names hold this")
     asked = parser.parse_args()
     if asked.mmau:
         with tempfile.TemporaryDirectory() as work:
@@ -313,9 +386,14 @@ def main():
             f"{right} of {len(found)} right, after {np.mean([x[-1] for x in found]):.0f} requests on average"
         )
         return
+    real = asked.transcripts and real_errors(asked.transcripts)
     for name, scenario in SCENARIOS.items():
+        if asked.only not in name or (scenario.real and real is None):
+            continue
         for lead in (0, 0.3):
-            for goal, found in simulate(scenario, lead, designs=asked.designs, runs=asked.runs).items():
+            for goal, found in simulate(
+                scenario, lead, designs=asked.designs, runs=asked.runs, real=real
+            ).items():
                 figures = ", ".join(f"{key} {value:.1%}" for key, value in found.items())
                 print(f"{name}; {'unequal' if lead else 'equal'}; {goal}: {figures}", flush=True)
 

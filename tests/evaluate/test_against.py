@@ -115,6 +115,7 @@ def test_a_run_stops_early_is_marked_and_grows_in_place():
     assert (until["stopped_early"], until["saved_items"]) == (True, 300 - count)
     assert stopped.metrics()["items_saved"] == 300 - count
     assert "stopped early" in earmark_cli("export", stopped.folder, "--format", "csv", "--to", "a.csv").stderr
+    assert all(row["stopped_early"] for row in stopped.rows())
     assert f"Stopped early, after {count} of 300 items" in " ".join(stopped.notes)
 
     compared = earmark.compare([stopped.folder, earlier.folder]).to_json()
@@ -167,6 +168,20 @@ def test_a_whole_run_is_never_cut_down():
     assert earmark.load_run(ran_out.folder).counts.items == 100
 
 
+def test_nor_is_a_sample_or_a_run_that_stopped_later():
+    quiz, new = table(200), Model("new", 1)
+    sample = run(quiz, new, limit=120)
+    precise = run(quiz, new, until="5%")
+    assert 40 < precise.counts.items < 120
+    rough = run(quiz, new, until="20%")
+    assert (rough.folder, ids_of(rough)) == (precise.folder, ids_of(precise))
+    decided = run(quiz, new, until="decided", against=run(quiz, Model("old", 0.3)))
+    assert decided.stopped_early
+    for earlier in (sample, precise):
+        assert earmark.load_run(earlier.folder).scores == earlier.scores
+    assert len(new.asked) == len(set(new.asked))
+
+
 def test_quick_replies_decide_nothing_before_slow_ones():
     quiz, slow = table(120), Model("new", 0.8)
     earlier = run(quiz, Model("old", 0.4))
@@ -181,7 +196,7 @@ def test_quick_replies_decide_nothing_before_slow_ones():
 
 def test_an_interrupted_run_resumes_to_the_same_decision():
     quiz, new = table(300), Model("new", 0.7)
-    options = {"against": run(quiz, Model("old", 0.53)), "until": "decided"}
+    options = {"against": run(quiz, Model("old", 0.57)), "until": "decided"}
     straight = run(quiz, Model("new", 0.7), out="straight", **options)
     assert 55 < straight.against.n < 300
 
@@ -218,7 +233,7 @@ class Judge(Model):
 
 def test_a_judge_and_a_recogniser_work_look_by_look_and_load_once():
     questions, replies = table(200, question="Why?"), (speak("splendid"), speak("poor"))
-    earlier = run(questions, Model("old", 0.78, ("splendid", "poor")), judge=Judge("judge", 0))
+    earlier = run(questions, Model("old", 0.84, ("splendid", "poor")), judge=Judge("judge", 0))
     new, judge, ear = Model("new", 0.9, replies), Judge("judge", 0), Ear()
     ear.load, ear.unload = lambda: judge.events.append("ear"), lambda: None
     found = run(questions, new, judge=judge, asr=ear, against=earlier, until="decided", out="new")

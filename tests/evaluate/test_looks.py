@@ -69,7 +69,7 @@ def test_a_steady_lead_that_one_lost_utterance_would_undo_decides_no_early_look(
         theirs = [ItemScore("scored", 1 + n % 2, 50) for n in range(count)]
         return decide(*(score_set(ERROR_RATE, each, 0.003) for each in (ours, theirs)), Grouping()).verdict
 
-    assert (verdict(100), verdict(1000)) == ("undecided", "better")
+    assert (verdict(100), verdict(2500)) == ("undecided", "better")
 
 
 def test_on_a_scale_with_no_worst_score_a_failure_outweighs_any_lead():

@@ -1,7 +1,10 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rapidfuzz.distance import Levenshtein
 from scipy import stats
 from statsmodels.regression.linear_model import WLS
 from statsmodels.stats.proportion import proportion_confint
@@ -17,7 +20,10 @@ from earmark.stats.intervals import (
     estimate_mean,
     estimate_proportion,
 )
+from earmark.stats.significance import Contrast
 from earmark.types import Item
+from tests.support.shared import shared_data
+from tests.support.tables import read_rows
 
 
 @pytest.mark.parametrize(("right", "total"), [(0, 1), (0, 20), (7, 20), (20, 20), (660, 1000)])
@@ -30,6 +36,43 @@ def test_a_mean_over_independent_items_has_students_interval():
     values = np.random.default_rng(0).normal(3, 1, 12)
     found = estimate_mean([Observation(value) for value in values])
     assert (found.low, found.high) == pytest.approx(tuple(stats.ttest_1samp(values, 0).confidence_interval()))
+
+
+def test_a_long_tail_moves_its_own_bound_to_where_the_bootstrap_t_puts_it():
+    rng = np.random.default_rng(0)
+    values = rng.lognormal(0, 1, 300)
+    draws = rng.choice(values, (20_000, len(values)))
+    pivots = (draws.mean(1) - values.mean()) / stats.sem(draws, axis=1)
+    expected = values.mean() - np.quantile(pivots, 0.025) * stats.sem(values)
+    low, high = stats.ttest_1samp(values, 0).confidence_interval()
+    found = estimate_mean([Observation(value) for value in values.tolist()])
+    assert found.high - high == pytest.approx(expected - high, rel=0.15)
+    assert found.low == pytest.approx(low)
+    mirrored = estimate_mean([Observation(-value) for value in values.tolist()])
+    assert (mirrored.low, mirrored.high) == pytest.approx((-found.high, -found.low))
+
+
+@given(st.floats(-12, 12), st.floats(-1, 1), st.integers(3, 500), st.sampled_from([0.05, 0.003]))
+def test_a_skewed_contrast_is_significant_just_where_its_interval_lacks_zero(value, skew, freedom, level):
+    found = Contrast(value, 1.0, freedom, level, round(skew, 3))
+    assert (found.p < 0.05) == (found.bounds[0] > 0 or found.bounds[1] < 0)
+
+
+@pytest.mark.parametrize("clips", [30, 100, 300])
+def test_the_interval_of_a_sample_of_real_transcripts_covers_the_whole_sets_wer(clips, real_errors):
+    rng, (words, errors) = np.random.default_rng(clips), real_errors
+    samples = rng.integers(len(words), size=(400, clips))
+    found = [
+        ERROR_RATE.estimate(list(map(Observation, errors[at].tolist(), words[at].tolist()))) for at in samples
+    ]
+    assert np.mean([each.low <= errors.sum() / words.sum() <= each.high for each in found]) >= 0.94
+
+
+@pytest.fixture(scope="module")
+def real_errors():
+    rows = read_rows(shared_data("asr") / "librispeech-clean-midashenglm.jsonl")
+    pairs = [[re.findall(r"[A-Z']+", row[key].upper()) for key in ("text", "model_output")] for row in rows]
+    return np.array([(len(said), Levenshtein.distance(said, heard)) for said, heard in pairs]).T
 
 
 def test_equal_clusters_give_students_interval_on_the_cluster_means():

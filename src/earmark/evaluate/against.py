@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
+from itertools import chain, count
 from pathlib import Path
 
 from earmark.benchmarks.base import Benchmark
 from earmark.errors import InputError, WorseError
 from earmark.evaluate.hearing import describe_recogniser
-from earmark.evaluate.looks import Look, plan_looks
+from earmark.evaluate.looks import Look, easy_items, plan_looks
 from earmark.evaluate.options import DECIDED, RunOptions
 from earmark.evaluate.plan import Plan, items_fingerprint, run_folder
 from earmark.models.system import System
@@ -24,9 +25,18 @@ from earmark.scoring.against import Decision, decide
 from earmark.scoring.aggregation import Grouping, ItemScoreSet, ScoredItem, aggregate
 from earmark.scoring.rules import Rule
 from earmark.stats.intervals import LEVEL
-from earmark.store.folder import MANIFEST, StoredRun, find_runs, read_manifest, read_run
+from earmark.store.folder import (
+    MANIFEST,
+    StoredRun,
+    find_runs,
+    read_items,
+    read_manifest,
+    read_records,
+    read_run,
+)
 from earmark.store.hashes import folder_hash
 from earmark.store.manifest import Manifest, MetricEntry, UntilEntry
+from earmark.store.stages import NOT_DONE
 from earmark.types import Item, Progress, Skipped
 
 
@@ -39,15 +49,16 @@ def plan_decision(plan: Plan, benchmark: Benchmark, asr: System | None, options:
     against.require_direction(headline, option)
     earlier = None if options.against is None else _open_earlier(plan, headline.rule, asr, options)
     if options.until is None:
-        looks, half_width = [Look(plan.items, LEVEL)], None
+        looks, half_width, fewest = [Look(plan.items, LEVEL)], None, 0
     else:
-        looks = plan_looks(plan.items, benchmark.grouping, benchmark.task_tag, options.seed)
+        easy = set() if earlier is None else easy_items(earlier.headline, benchmark.grouping)
+        looks = plan_looks(plan.items, benchmark.grouping, benchmark.task_tag, options.seed, easy)
         half_width = None if options.until == DECIDED else _half_width(str(options.until), headline.rule)
-        if _holds_whole_run(plan, earlier, options):
-            plan = replace(plan, folder=run_folder(plan.manifest, plan.items, options.out_folder, "until"))
+        folder, fewest = _place(plan, looks, earlier, options)
+        plan = replace(plan, folder=folder)
     goal = None if options.until is None else str(options.until)
     return replace(
-        plan, conduct=_Deciding(headline.rule, benchmark.grouping, looks, earlier, goal, half_width)
+        plan, conduct=_Deciding(headline.rule, benchmark.grouping, looks, earlier, goal, half_width, fewest)
     )
 
 
@@ -154,15 +165,49 @@ def _half_width(written: str, rule: Rule) -> float:
     return float(written)
 
 
-def _holds_whole_run(plan: Plan, earlier: _Earlier | None, options: RunOptions) -> bool:
-    """Stopping early must not cut down a run of all the items, unless this same command made it."""
-    with suppress(InputError, OSError):
-        held = read_manifest(plan.folder)
-        is_same_goal = held.until is not None and held.until.goal == options.until
-        is_same_rival = (held.against and Path(held.against.result.run)) == (earlier and earlier.run.folder)
-        is_whole = held.finished and held.data.fingerprint == plan.manifest.data.fingerprint
-        return is_whole and not (is_same_goal and is_same_rival)
-    return False
+def _place(
+    plan: Plan, looks: Sequence[Look], earlier: _Earlier | None, options: RunOptions
+) -> tuple[Path, int]:
+    """The run's folder, and the fewest looks to take there. Stopping must not cost a run any of its items.
+
+    So beside a sample or a run of all the items, this one gets a folder of its own, and borrows the replies.
+    """
+    beside = (
+        run_folder(plan.manifest, plan.items, options.out_folder, "until", *map(str, range(more)))
+        for more in count()
+    )
+    found = (
+        (folder, _looks_held(folder, plan, looks, earlier, options))
+        for folder in chain([plan.folder], beside)
+    )
+    return next((folder, held) for folder, held in found if held is not None)
+
+
+def _looks_held(
+    folder: Path, plan: Plan, looks: Sequence[Look], earlier: _Earlier | None, options: RunOptions
+) -> int | None:
+    """How many looks it takes to keep what the folder has scored. None if that was asked in another order."""
+    try:
+        manifest = read_manifest(folder)
+        held = {item.id for item in read_items(folder)} & {item.id for item in plan.items}
+        if not manifest.finished:
+            held &= {record.item for record in read_records(folder, []) if record.error != NOT_DONE}
+    except (InputError, OSError):
+        return 0
+    until, rival = manifest.until, manifest.against and Path(manifest.against.result.run)
+    made_by = until and (until.goal, until.planned_items, rival)
+    if made_by == (options.until, len(plan.items), earlier and earlier.run.folder):
+        return 0  # this same command, whose model may have changed since
+    if manifest.finished and len(held) == len(plan.items) and len(looks) > 1:
+        return None
+    for taken, look in enumerate(looks, 1):
+        ids = {item.id for item in look.items}
+        if held <= ids:
+            return taken
+        if not ids <= held:
+            return None
+        held -= ids
+    return None
 
 
 # The run
@@ -177,6 +222,7 @@ class _Deciding:
     goal: str | None
     """`--until`, as it was written."""
     half_width: float | None
+    fewest_looks: int
 
     def __call__(self, runner: Runner, work: Callable[[], None]) -> None:
         """Do the run's whole work, judges included, on one look's items at a time, until the goal is met.
@@ -196,7 +242,7 @@ class _Deciding:
                 scored += newest.scored_items
                 so_far = replace(newest, scored_items=scored, level=look.level)
                 decision = self._decide(run, so_far)
-                if is_met := self._is_met(so_far, decision):
+                if (is_met := self._is_met(so_far, decision)) and len(taken) >= self.fewest_looks:
                     break
         run.items = _among(planned, [item for look in taken for item in look.items])
         run.manifest.notes = list(dict.fromkeys(run.manifest.notes))  # a step may note the same at each look
@@ -219,8 +265,7 @@ class _Deciding:
             ScoredRun(newest), ScoredRun(replace(theirs, items=_among(theirs.items, newest.items)))
         )
         against.require_new_replies(newest, theirs)
-        asked = [item for item, _ in so_far.scored_items]
-        return decide(so_far, against.among(self.earlier.headline, asked), self.grouping)
+        return decide(so_far, self.earlier.headline, self.grouping)
 
     def _is_met(self, so_far: ItemScoreSet, decision: Decision | None) -> bool:
         if self.half_width is None:

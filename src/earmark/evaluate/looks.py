@@ -1,15 +1,15 @@
 """The order in which `--until` asks the items, and the points at which it looks at the result.
 
-Both follow from the items and the seed alone, so neither a reply nor its speed can change them.
+Both follow from the items, the seed and any earlier run, so neither a reply nor its speed can change them.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
 
 from earmark.digest import digest
-from earmark.scoring.aggregation import Grouping
+from earmark.scoring.aggregation import Grouping, ItemScoreSet, own_value, value_of
 from earmark.stats.intervals import is_one_cluster
 from earmark.stats.sequential import look_levels
 from earmark.types import Item
@@ -33,9 +33,20 @@ class Look:
     """The chance that an interval may miss at this look."""
 
 
-def plan_looks(items: Sequence[Item], grouping: Grouping, task_tag: str | None, seed: int) -> list[Look]:
+def easy_items(earlier: ItemScoreSet, grouping: Grouping) -> set[str]:
+    """The ids of those on which an earlier run is above its own score."""
+    if not earlier.rule.is_bounded_mean:
+        return set()
+    score = value_of(earlier.scored_items, earlier.rule, grouping) or 0.0
+    return {item.id for item, its in earlier.scored_items if its.is_counted and own_value(its) > score}
+
+
+def plan_looks(
+    items: Sequence[Item], grouping: Grouping, task_tag: str | None, seed: int, easy: Collection[str] = ()
+) -> list[Look]:
     """The last look ends with the last item. It is the only one if the items are too few to stop early."""
     units = _in_order(_units_of(items), grouping, task_tag, seed)
+    units = _balanced(units, easy, grouping, task_tag, seed)
     sizes = _sizes(units, _earliest_look(units, grouping))
     ordered = list(chain.from_iterable(units))
     spans = zip(pairwise([0, *sizes]), look_levels(sizes), strict=True)
@@ -56,6 +67,15 @@ def _groups_of(unit: _Unit, grouping: Grouping) -> set[tuple[str, ...]]:
     return {grouping.stratum_of(item) for item in unit}
 
 
+def _task_of(item: Item, grouping: Grouping, task_tag: str | None) -> tuple[tuple[str, ...], str]:
+    return grouping.stratum_of(item), item.tags.get(task_tag or "", "")
+
+
+def _lot(*key: object) -> float:
+    """From 0 to 1."""
+    return int(digest(*key)[:12], 16) / 16.0**12
+
+
 def _in_order(units: Sequence[_Unit], grouping: Grouping, task_tag: str | None, seed: int) -> list[_Unit]:
     """Each task's units are shuffled, and spread evenly over the order from a random start.
 
@@ -64,7 +84,7 @@ def _in_order(units: Sequence[_Unit], grouping: Grouping, task_tag: str | None, 
     """
 
     def strata_of(unit: _Unit) -> set[tuple[tuple[str, ...], str]]:
-        return {(grouping.stratum_of(item), item.tags.get(task_tag or "", "")) for item in unit}
+        return {_task_of(item, grouping, task_tag) for item in unit}
 
     sizes = Counter(chain.from_iterable(map(strata_of, units)))
     strata = defaultdict(list)
@@ -73,7 +93,7 @@ def _in_order(units: Sequence[_Unit], grouping: Grouping, task_tag: str | None, 
         strata[rarest].append((digest("until", seed, min(item.id for item in unit)), unit))
     placed = []
     for stratum, members in strata.items():
-        start = int(digest("start", seed, stratum)[:12], 16) / 16**12
+        start = _lot("start", seed, stratum)
         members.sort(key=lambda member: member[0])
         placed += [((rank + start) / len(members), lot, unit) for rank, (lot, unit) in enumerate(members)]
     placed.sort(key=lambda each: each[:2])
@@ -86,6 +106,29 @@ def _in_order(units: Sequence[_Unit], grouping: Grouping, task_tag: str | None, 
         (first if any(seen[group] < _FEWEST_UNITS_A_GROUP for group in groups) else rest).append(unit)
         seen.update(groups)
     return [*first, *rest]
+
+
+def _balanced(
+    units: Sequence[_Unit], easy: Collection[str], grouping: Grouping, task_tag: str | None, seed: int
+) -> list[_Unit]:
+    """A task's lone items change places, so that the easy ones are spread evenly among them.
+
+    The earlier run then scores on each look's items much as on all, which `sampled_contrast` rewards.
+    """
+    places = defaultdict(list)
+    for place, unit in enumerate(units):
+        if len(unit) == 1:
+            places[_task_of(unit[0], grouping, task_tag)].append(place)
+    balanced = list(units)
+    for task, its_places in places.items():
+        spread = []
+        for is_easy in (False, True):
+            alike = [place for place in its_places if (units[place][0].id in easy) == is_easy]
+            start = _lot("balance", seed, task, is_easy)
+            spread += [((rank + start) / len(alike), place) for rank, place in enumerate(alike)]
+        for place, (_, source) in zip(its_places, sorted(spread), strict=True):
+            balanced[place] = units[source]
+    return balanced
 
 
 def _earliest_look(units: Sequence[_Unit], grouping: Grouping) -> int:

@@ -237,9 +237,10 @@ def gate_second_run(compared: ComparedRuns, named: Sequence[RunSource], allow_fa
     require_same_scoring(given[1], given[0], ours.rule)
     earlier = scored_like(run.manifest, earlier.stored)
     alike = (each for each in earlier.score_sets if each.judge == theirs.judge)
-    theirs = among(of_rule(alike, ours.rule) or theirs, run.items)
+    whole = of_rule(alike, ours.rule) or theirs
+    theirs = among(whole, run.items)
     require_gate(earlier, theirs, run.items, allow_failed)
-    decision = decide(ours, theirs, run.benchmark.grouping)
+    decision = decide(ours, whole, run.benchmark.grouping)
     if decision.verdict != "worse":
         require_few_failures(run, ours, allow_failed)
     return describe_decision(decision, earlier, theirs)

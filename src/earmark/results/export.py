@@ -62,6 +62,8 @@ def item_rows(run: StoredRun, score_sets: Sequence[ItemScoreSet]) -> Iterator[di
             row["verdicts"] = verdicts_by_judge(run, answer, variant) if answer else {}
             if benchmark.word_for_word:  # aligned again for each row, since a run keeps only the errors
                 row["alignment"] = [step._asdict() for step in alignment_of(answer).steps] if answer else None
+            if run.manifest.stopped_early:  # the file travels without the run's notes
+                row["stopped_early"] = True
             yield row
 
 

@@ -19,10 +19,16 @@ class Decision:
 
 
 def decide(ours: ItemScoreSet, theirs: ItemScoreSet, grouping: Grouping) -> Decision:
-    """Both sets hold the same items. As in any comparison, an item that one fails gets the worst score."""
+    """`theirs` holds all of our items, and more if ours are those of an early look.
+
+    As in any comparison, an item that one fails gets the worst score.
+    """
     sides = charge([ours, theirs])
     found = next(find_differences(sides[0], sides[1], replace(grouping, tags=()), ("new", "earlier")))
-    lost, their_lost = ({item.id for item, score in side.scored_items if score.charged} for side in sides)
+    asked = {item.id for item, _ in ours.scored_items}
+    lost, their_lost = (
+        asked & {item.id for item, score in side.scored_items if score.charged} for side in sides
+    )
     verdict: RunVerdict = "undecided"
     if lost != their_lost and not ours.rule.has_worst_score:
         # No value can stand for a lost item, and the other items' lead might be all that losing it bought.

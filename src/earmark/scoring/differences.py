@@ -3,12 +3,13 @@
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from earmark.scoring.aggregation import Grouping, ItemScoreSet, ScoredItem, observe_scores, split_by
 from earmark.scoring.rules import ItemScore, Rule, Scale
 from earmark.stats.intervals import (
     ROUNDING,
+    RUNAWAY,
     Influence,
     Observation,
     bounds_without_spread,
@@ -24,6 +25,7 @@ from earmark.stats.significance import (
     holm,
     p_after_looks,
     paired_contrast,
+    sampled_contrast,
 )
 from earmark.types import Item
 
@@ -72,23 +74,44 @@ def find_differences(
     groups: list[tuple[dict[str, str], list[ScoredItem]]] = [({}, shared)]
     tags = grouping.tags if a.rule.has_groups else ()
     groups += [({tag: name}, part) for tag in tags for name, part in split_by(tag, shared).items()]
+    look = _look_at(a, b)
     for group, first in groups:
         has_clusters = not is_one_cluster({item.cluster for item, score in first if not score.no_speech})
         by_unit = _ByUnit(grouping.tags, grouping.average_over, has_clusters)
         second = [(item, theirs[item.id][1]) for item, _ in first]
         units = len({by_unit.unit_of(item) for item, _ in first})
-        test = _test_despite_runaways(first, second, a.rule, by_unit, min(a.level, b.level))
+        if contrast := None if group else _against_whole(first, second, a, b, by_unit):
+            test = _test_at(look, contrast, first, second, a.rule.scale)
+        else:
+            test = _test_despite_runaways(first, second, a.rule, by_unit, look)
         clusters = units if units < len(first) else None
         yield Difference(*names, a.rule.metric, a.rule.name, group, *test, len(first), clusters)
 
 
-def with_holm(family: Sequence[Difference]) -> list[Difference]:
-    corrected = holm([found.p for found in family])
+def with_holm(family: Sequence[Difference], times: float = 1) -> list[Difference]:
+    corrected = holm([found.p for found in family], times)
     return [replace(found, p_holm=p) for found, p in zip(family, corrected, strict=True)]
 
 
+class _Look(NamedTuple):
+    level: float
+    loss: float
+    """How much an item that has not come up yet may take from a lead."""
+
+
+def _look_at(a: ItemScoreSet, b: ItemScoreSet) -> _Look:
+    """A runaway reply can only be among the items that were not asked, so it counts less as they run out."""
+    early, late = sorted((a, b), key=lambda side: (side.level, len(side.scored_items)))
+    scale = a.rule.scale
+    if math.isfinite(width := scale.ceiling - scale.floor) or math.isinf(scale.total_loss):
+        return _Look(early.level, width)
+    asked, held = len(early.scored_items), len(late.scored_items)
+    unasked = 1 - asked / held if late.level == LEVEL and 0 < asked <= held else 1.0
+    return _Look(early.level, RUNAWAY * scale.total_loss * unasked)
+
+
 def _test_despite_runaways(
-    a: Sequence[ScoredItem], b: Sequence[ScoredItem], rule: Rule, grouping: Grouping, level: float
+    a: Sequence[ScoredItem], b: Sequence[ScoredItem], rule: Rule, grouping: Grouping, look: _Look
 ) -> _Test:
     """One looping reply adds so much variance that the worse system would tie with the better.
 
@@ -98,9 +121,7 @@ def _test_despite_runaways(
 
     def test(first: Sequence[ScoredItem], second: Sequence[ScoredItem]) -> _Test:
         measure = _jackknife if rule.is_ratio else _bootstrap
-        contrast = measure(first, second, rule, grouping)
-        found = _test(contrast and replace(contrast, level=level), first, second, rule.scale)
-        return _with_room(found, len(first), rule.scale, level) if level < LEVEL else found
+        return _test_at(look, measure(first, second, rule, grouping), first, second, rule.scale)
 
     value, low, high, p = test(a, b)
     if not value or p is None or p < LEVEL or not rule.is_ratio or math.isinf(rule.scale.total_loss):
@@ -116,11 +137,20 @@ def _test_despite_runaways(
     return (value, least_low, high, least_p) if value > 0 else (value, low, least_high, least_p)
 
 
-def _with_room(test: _Test, items: int, scale: Scale, level: float) -> _Test:
+def _test_at(
+    look: _Look, contrast: Contrast | None, a: Sequence[ScoredItem], b: Sequence[ScoredItem], scale: Scale
+) -> _Test:
+    if contrast is not None:  # between -1 and 1, a difference of successes has no long tail
+        contrast = replace(contrast, level=look.level, skew=0.0 if scale.binary else contrast.skew)
+    found = _test(contrast, a, b, scale)
+    return _with_room(found, len(a), look) if look.level < LEVEL else found
+
+
+def _with_room(test: _Test, items: int, look: _Look) -> _Test:
     """A lead counts at an early look only if the few total losses that may be yet to come cannot undo it."""
     value, low, high, p = test
-    width = min(scale.ceiling - scale.floor, scale.total_loss)
-    if value is None or p is None or math.isinf(width):
+    level, width = look
+    if value is None or p is None or not 0 < width < math.inf:
         return test
     room = bounds_without_spread(value, items, min(-width, value), max(width, value), level=level)
     # The chance of missing so many losses, which is the level at which `room` ends at 0.
@@ -154,6 +184,24 @@ def _jackknife(
         return None
     first, second = (_linked(influence(side), rule) for side in observed)
     return paired_contrast(first, second)
+
+
+def _against_whole(
+    first: Sequence[ScoredItem],
+    second: Sequence[ScoredItem],
+    a: ItemScoreSet,
+    b: ItemScoreSet,
+    grouping: Grouping,
+) -> Contrast | None:
+    """For the shared items of a run that stopped early, and of a whole run that holds more."""
+    if b.level < a.level:
+        found = _against_whole(second, first, b, a, grouping)
+        return found and replace(found, value=-found.value, skew=-found.skew)
+    rule = a.rule
+    if not (a.level < b.level == LEVEL and rule.is_bounded_mean and len(second) < len(b.scored_items)):
+        return None
+    observed = [observe_scores(side, rule, grouping) for side in (first, second, b.scored_items)]
+    return sampled_contrast(*map(influence, observed)) if all(observed) else None
 
 
 def _linked(found: Influence, rule: Rule) -> Influence:
@@ -196,7 +244,7 @@ def _test(contrast: Contrast | None, a: Sequence[ScoredItem], b: Sequence[Scored
     if not contrast.has_spread:
         differing = sum(ours != theirs for ours, theirs in zip(_amounts(a), _amounts(b), strict=True))
         return _test_without_spread(contrast.value, len(a), differing, scale, contrast.level)
-    return contrast.value, *scale.bounds_of_difference(contrast.value, contrast.margin), contrast.p
+    return contrast.value, *scale.bounds_of_difference(*contrast.bounds), contrast.p
 
 
 def _amounts(scored_items: Sequence[ScoredItem]) -> Iterator[tuple[float, ...]]:

@@ -1,16 +1,18 @@
 """Whether a system does worse for one group of items than for another."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
 
 from earmark.scoring.aggregation import Grouping, ItemScoreSet, ScoredItem, split_by
-from earmark.stats.intervals import Influence, influence
-from earmark.stats.significance import TTest, group_contrast, independent_t_test, paired_t_test
+from earmark.stats.intervals import influence
+from earmark.stats.significance import Moments, TTest, group_contrast, independent_t_test, paired_t_test
 from earmark.types import Item
 
 REST = "(the rest)"
+
+_Sums = Mapping[str, tuple[float, int]]
+"""By what pairs share, the sum of the items' own scores and their number."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,16 +57,25 @@ def find_gaps(
         for item, score in score_set.scored_items
         if score.state == "failed" and tag in item.tags
     )
+    from earmark.stats.rest import Rest
+
+    # The rest is all less the group, so that many groups cost no more than a pass over the items.
+    everyone = [member for name in names for member in groups[name]]
+    observations = [grouping.observe(item, score.value, score.weight) for item, score in everyone]
+    rest, all_values, all_failed = Rest(observations), Moments.of(_own_values(everyone)), failed.total()
+    all_clusters, all_keys, end = _clusters(everyone), _sums_by_key(everyone, pair_key), 0
     for name in names if len(names) > 2 else names[:1]:
         first = groups[name]
-        second = [member for other in names if other != name for member in groups[other]]
-        contrast = group_contrast(_influence(first, grouping), _influence(second, grouping))
+        start, end = end, end + len(first)
+        contrast = group_contrast(influence(observations[start:end]), rest.without(range(start, end)))
         contrast = replace(contrast, level=score_set.level)
         low = high = p = None
         if contrast.degrees_of_freedom:
-            low, high = rule.scale.bounds_of_difference(contrast.value, contrast.margin)
+            low, high = rule.scale.bounds_of_difference(*contrast.bounds)
             p = contrast.p
-        clusters = _count_clusters(first), _count_clusters(second)
+        ours = _clusters(first)
+        clusters = len(ours), len(all_clusters) - sum(ours[key] == all_clusters[key] for key in ours)
+        values = Moments.of(_own_values(first))
         yield Gap(
             tag=tag,
             a=name,
@@ -76,21 +87,17 @@ def find_gaps(
             low=low,
             high=high,
             p=p,
-            n=len(first) + len(second),
+            n=len(everyone),
             clusters=clusters if all(clusters) else None,
-            independent=independent_t_test(_own_values(first), _own_values(second), pooled=False),
-            pooled=independent_t_test(_own_values(first), _own_values(second), pooled=True),
-            paired=_test_pairs(first, second, pair_key),
-            failed=(failed[name], failed.total() - failed[name]),
+            independent=independent_t_test(values, all_values.without(values), pooled=False),
+            pooled=independent_t_test(values, all_values.without(values), pooled=True),
+            paired=_test_pairs(_sums_by_key(first, pair_key), all_keys),
+            failed=(failed[name], all_failed - failed[name]),
         )
 
 
-def _influence(group: Sequence[ScoredItem], grouping: Grouping) -> Influence:
-    return influence([grouping.observe(item, score.value, score.weight) for item, score in group])
-
-
-def _count_clusters(group: Sequence[ScoredItem]) -> int:
-    return len({item.cluster for item, _ in group if item.cluster is not None})
+def _clusters(group: Sequence[ScoredItem]) -> Counter[str]:
+    return Counter(item.cluster for item, _ in group if item.cluster is not None)
 
 
 def _own_values(group: Sequence[ScoredItem]) -> list[float]:
@@ -98,19 +105,17 @@ def _own_values(group: Sequence[ScoredItem]) -> list[float]:
     return [score.value / score.weight for _, score in group if score.weight]
 
 
-def _test_pairs(
-    first: Sequence[ScoredItem], second: Sequence[ScoredItem], pair_key: Callable[[Item], str | None]
-) -> TTest | None:
-    ours, theirs = _means_by_key(first, pair_key), _means_by_key(second, pair_key)
-    shared = [key for key in ours if key in theirs]
+def _test_pairs(ours: _Sums, everyone: _Sums) -> TTest | None:
+    shared = [(*ours[key], *everyone[key]) for key in ours if everyone[key][1] > ours[key][1]]
     if len(shared) < 2:
         return None
-    return paired_t_test([ours[key] for key in shared], [theirs[key] for key in shared])
+    theirs = [(total - part) / (count - its_count) for part, its_count, total, count in shared]
+    return paired_t_test([part / count for part, count, *_ in shared], theirs)
 
 
-def _means_by_key(group: Sequence[ScoredItem], pair_key: Callable[[Item], str | None]) -> dict[str, float]:
+def _sums_by_key(group: Sequence[ScoredItem], pair_key: Callable[[Item], str | None]) -> _Sums:
     values = defaultdict(list)
     for item, score in group:
         if score.weight and (key := pair_key(item)) is not None:
             values[key].append(score.value / score.weight)
-    return {key: fmean(found) for key, found in values.items()}
+    return {key: (sum(found), len(found)) for key, found in values.items()}

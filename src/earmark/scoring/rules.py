@@ -113,10 +113,10 @@ class Scale:
             return estimate_proportion(observations, level)
         return estimate_mean(observations, self.floor, self.ceiling, self.total_loss, level)
 
-    def bounds_of_difference(self, value: float, margin: float) -> tuple[float, float]:
+    def bounds_of_difference(self, low: float, high: float) -> tuple[float, float]:
         """Two scores cannot be further apart than the scale is wide."""
         widest = self.ceiling - self.floor
-        return max(-widest, value - margin), min(widest, value + margin)
+        return max(-widest, low), min(widest, high)
 
 
 SHARE = Scale(0, 1, binary=True)
@@ -170,6 +170,11 @@ class Rule:
     @property
     def has_worst_score(self) -> bool:
         return self.worst_score is not None or (self.is_ratio and math.isfinite(self.scale.worst))
+
+    @property
+    def is_bounded_mean(self) -> bool:
+        """Whether no one item can sway the score, as one runaway transcript can."""
+        return self.is_ratio and self.link is None and math.isfinite(self.scale.ceiling - self.scale.floor)
 
     @property
     def is_ratio(self) -> bool:

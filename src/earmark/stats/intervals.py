@@ -11,6 +11,8 @@ from dataclasses import dataclass, replace
 from statistics import NormalDist, fmean
 from typing import TYPE_CHECKING, NamedTuple
 
+from earmark.stats.student import two_sided_point
+
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
@@ -22,8 +24,12 @@ LEVEL = 0.05
 ROUNDING = 1e-12
 """A difference or a spread below this is rounding error."""
 
+RUNAWAY = 3
+"""On a scale with an open end: how many total losses an early look allows for in a reply to come."""
+
 _Z_95 = 1.959963984540054
 _RESAMPLES = 1000
+_FEWEST_FOR_SKEW = 8
 
 Bounds = tuple[float | None, float | None]
 Statistic = Callable[["NDArray[np.float64]", "NDArray[np.float64]"], float | None]
@@ -59,10 +65,12 @@ class Influence:
     by_cluster: dict[Hashable, float]
     clustered: bool
     degrees_of_freedom: float
+    unlisted: float = 0.0
+    """The variance from the clusters that `by_cluster` leaves out."""
 
     @property
     def variance(self) -> float:
-        return sum(shift * shift for shift in self.by_cluster.values())
+        return self.unlisted + sum(shift * shift for shift in self.by_cluster.values())
 
     @property
     def has_spread(self) -> bool:
@@ -72,7 +80,7 @@ class Influence:
 def average(observations: Sequence[Observation]) -> float | None:
     """The ratio of sums in each stratum, averaged level by level."""
     totals = _stratum_totals(observations)
-    shares = _shares(totals)
+    shares = stratum_shares(totals)
     return sum(shares[key] * value / weight for key, (value, weight) in totals.items()) if totals else None
 
 
@@ -85,7 +93,7 @@ def influence(observations: Sequence[Observation]) -> Influence:
     if value is None:
         raise ValueError("influence needs at least one observation")
     totals = _stratum_totals(observations)
-    shares = _shares(totals)
+    shares = stratum_shares(totals)
     units = cluster_units(observations)
     cells: dict[tuple[str, ...], dict[Hashable, list[float]]] = defaultdict(dict)
     for unit, seen in zip(units, observations, strict=True):
@@ -121,6 +129,41 @@ def _degrees_of_freedom(leverages: Collection[float]) -> float:
     return max(1.0, 1 / (sum(share * share for share in leverages) + across))
 
 
+def skew_of(shifts: Collection[float]) -> float:
+    """An estimate's skewness, from its jackknife. It is 0 unless it is beyond what normal values show."""
+    count = len(shifts)
+    if count < _FEWEST_FOR_SKEW:
+        return 0.0
+    centre = fmean(shifts)
+    centred = [shift - centre for shift in shifts]
+    squares, cubes = sum(x * x for x in centred), sum(x * x * x for x in centred)
+    if squares < ROUNDING**2:
+        return 0.0
+    skew = cubes / squares / math.sqrt(squares) * math.sqrt(count * (count - 1)) / (count - 2)
+    by_chance = math.sqrt(6 * (count - 1) / ((count - 2) * (count + 1) * (count + 3)))
+    return skew if abs(skew) > _Z_95 * by_chance else 0.0
+
+
+def margins(error: float, quantile: float, skew: float) -> tuple[float, float]:
+    """How far an interval goes below and above its estimate.
+
+    A sample that holds too few of a long tail's values has both a low mean and a low spread, so Student's
+    interval falls short on that side. There the bound is Hall's (1992), in Willink's (2005) form. The other
+    side stays Student's, since the skewness of a sample is too unsure to narrow an interval by.
+    """
+    if not skew:
+        return quantile * error, quantile * error
+    size = abs(skew)
+    far = max(quantile, 3 / size * (1 - math.cbrt(1 - size * (quantile + size / 6))))
+    return (quantile * error, far * error) if skew > 0 else (far * error, quantile * error)
+
+
+def without_skew(t: float, skew: float) -> float:
+    """The size of a t statistic after Hall's transformation, as `margins` applies it."""
+    t, skew = abs(t), skew if t > 0 else -skew
+    return t if skew >= 0 else min(t, max(0.0, t + skew * t**2 / 3 + skew**2 * t**3 / 27 + skew / 6))
+
+
 def cluster_units(observations: Sequence[Observation]) -> list[Hashable]:
     """For each observation, the unit that is sampled as a whole: its cluster, or else itself."""
     if is_one_cluster({seen.cluster for seen in observations if seen.weight}):
@@ -139,26 +182,29 @@ def estimate_mean(
     reach: float = math.inf,
     level: float = LEVEL,
 ) -> Estimate:
-    """A mean or ratio with a cluster-robust t-interval, kept within the metric's range.
+    """A mean or ratio with a cluster-robust t-interval, corrected for skew, within the metric's range.
 
     `reach` is how far from the others an item may plausibly lie, on a scale with an open end.
     """
     if sum(seen.weight > 0 for seen in observations) < 2:
         return Estimate(average(observations))
     found = influence(observations)
+    value, items = found.value, len(observations)
     if found.has_spread:
-        margin = t_quantile(found.degrees_of_freedom, level) * math.sqrt(found.variance)
-        bounds: Bounds = max(floor, found.value - margin), min(ceiling, found.value + margin)
+        skew = skew_of(found.by_cluster.values())
+        below, above = margins(math.sqrt(found.variance), t_quantile(found.degrees_of_freedom, level), skew)
+        # A tail that shows in the sample may go on to the end of the scale, in items that it lacks.
+        low, high = bounds_without_spread(value, items, floor, ceiling, reach, level)
+        bounds: Bounds = widest(
+            (max(floor, value - below), min(ceiling, value + above)),
+            (low if skew < 0 else value, high if skew > 0 else value),
+        )
     else:
-        units = found.degrees_of_freedom + 1
-        bounds = bounds_without_spread(found.value, units, floor, ceiling, reach, level)
+        bounds = bounds_without_spread(value, found.degrees_of_freedom + 1, floor, ceiling, reach, level)
     if level < LEVEL:
-        # A runaway reply passes any usual reach, and shows how far the next one may go.
-        excess = max(seen.value - found.value * seen.weight for seen in observations)
-        reach = max(reach, excess / fmean(seen.weight for seen in observations))
-        room = bounds_without_spread(found.value, len(observations), floor, ceiling, reach, level)
-        bounds = widest(bounds, room)
-    return Estimate(found.value, *bounds, len(found.by_cluster) if found.clustered else None)
+        # A run may have stopped just because it has met no runaway reply yet.
+        bounds = widest(bounds, bounds_without_spread(value, items, floor, ceiling, RUNAWAY * reach, level))
+    return Estimate(value, *bounds, len(found.by_cluster) if found.clustered else None)
 
 
 def bounds_without_spread(
@@ -202,7 +248,7 @@ def estimate_proportion(observations: Sequence[Observation], level: float = LEVE
     if found.has_spread:
         size = share * (1 - share) / found.variance
     else:
-        size = 1 / sum(part * part / totals[key][1] for key, part in _shares(totals).items())
+        size = 1 / sum(part * part / totals[key][1] for key, part in stratum_shares(totals).items())
     if not found.clustered:
         return Estimate(share, *wilson(share, size, z))
     low, high = wilson(share, size, t_quantile(found.degrees_of_freedom, level))
@@ -220,9 +266,7 @@ def wilson(share: float, size: float, quantile: float = _Z_95) -> tuple[float, f
 
 def t_quantile(degrees_of_freedom: float, level: float = LEVEL) -> float:
     """Student's two-sided point."""
-    from scipy.special import stdtrit  # scipy.stats would add a second to every run
-
-    return float(stdtrit(degrees_of_freedom, 1 - level / 2))
+    return two_sided_point(degrees_of_freedom, level)
 
 
 def mean_of_estimates(estimates: Sequence[Estimate], factors: Sequence[float]) -> Estimate:
@@ -255,7 +299,7 @@ def _stratum_totals(observations: Sequence[Observation]) -> dict[tuple[str, ...]
     return {stratum: total for stratum, total in totals.items() if total[1]}
 
 
-def _shares(strata: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], float]:
+def stratum_shares(strata: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], float]:
     """Each stratum's weight in the mean of means."""
     paths = list(strata)
     branches: dict[tuple[str, ...], set[str]] = defaultdict(set)

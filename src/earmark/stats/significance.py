@@ -1,14 +1,16 @@
 """Whether a difference between two scores is more than chance. Tests are two-sided, and intervals 95%."""
 
 import math
-import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import NamedTuple
 
 from earmark.stats.intervals import LEVEL as LEVEL
-from earmark.stats.intervals import ROUNDING, Estimate, Influence, t_quantile
+from earmark.stats.intervals import ROUNDING, Estimate, Influence, margins, skew_of, t_quantile, without_skew
+
+_FEWEST_FOR_A_SLOPE = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,22 +21,23 @@ class Contrast:
     error: float
     degrees_of_freedom: float
     level: float = LEVEL
-    """Stricter after many looks. `margin` and `p` allow for it, and so still read as at 95%."""
+    """Stricter after many looks. `bounds` and `p` allow for it, and so still read as at 95%."""
+    skew: float = 0.0
 
     @property
     def has_spread(self) -> bool:
         return self.error >= ROUNDING
 
     @property
-    def margin(self) -> float:
-        """Half the width of its interval."""
-        return t_quantile(self.degrees_of_freedom, self.level) * self.error
+    def bounds(self) -> tuple[float, float]:
+        below, above = margins(self.error, t_quantile(self.degrees_of_freedom, self.level), self.skew)
+        return self.value - below, self.value + above
 
     @property
     def p(self) -> float:
         from scipy.special import stdtr
 
-        plain = float(2 * stdtr(self.degrees_of_freedom, -abs(self.value) / self.error))
+        plain = float(2 * stdtr(self.degrees_of_freedom, -without_skew(self.value / self.error, self.skew)))
         return p_after_looks(plain, self.level)
 
 
@@ -45,11 +48,33 @@ def p_after_looks(p: float, level: float) -> float:
 
 def paired_contrast(first: Influence, second: Influence) -> Contrast:
     """Of two scores on the same clusters, each of which is left out of both at once."""
+    shifts = _paired_shifts(first, second).values()
+    freedom = min(first.degrees_of_freedom, second.degrees_of_freedom)
+    return Contrast(first.value - second.value, math.hypot(*shifts), freedom, skew=skew_of(shifts))
+
+
+def _paired_shifts(first: Influence, second: Influence) -> dict[Hashable, float]:
     shifts: dict[Hashable, float] = defaultdict(float, first.by_cluster)
     for unit, shift in second.by_cluster.items():
         shifts[unit] -= shift
-    freedom = min(first.degrees_of_freedom, second.degrees_of_freedom)
-    return Contrast(first.value - second.value, math.hypot(*shifts.values()), freedom)
+    return shifts
+
+
+def sampled_contrast(first: Influence, second: Influence, whole: Influence) -> Contrast:
+    """The same on a sample, where `whole` is the second score on all the items.
+
+    Part of a sample's error in the difference follows from its error in the second score, which is known. As
+    in a regression estimate, that part counts at its real size, and only the rest at its likely one. So a
+    sample on which the second score is typical gives a narrower interval, and any other a wider one.
+    """
+    plain, shifts = paired_contrast(first, second), _paired_shifts(first, second)
+    if not second.has_spread or plain.degrees_of_freedom < _FEWEST_FOR_A_SLOPE:
+        return plain
+    slope = sum(shifts[unit] * shift for unit, shift in second.by_cluster.items()) / second.variance
+    freedom = plain.degrees_of_freedom - 1
+    rest = max(0.0, plain.error**2 - slope**2 * second.variance) * (freedom + 1) / freedom
+    known = slope**2 * ((second.value - whole.value) ** 2 + whole.variance)
+    return replace(plain, error=math.sqrt(rest + known), degrees_of_freedom=freedom)
 
 
 def group_contrast(first: Influence, second: Influence) -> Contrast:
@@ -60,7 +85,7 @@ def group_contrast(first: Influence, second: Influence) -> Contrast:
         for unit, shift in side.by_cluster.items():
             is_lone_item = isinstance(unit, int)  # numbered within its own group
             shifts[(sign, unit) if is_lone_item else unit] += sign * shift
-    variance = sum(shift * shift for shift in shifts.values())
+    variance = first.unlisted + second.unlisted + sum(shift * shift for shift in shifts.values())
     error = math.sqrt(variance)
     if error < ROUNDING or not (first.degrees_of_freedom and second.degrees_of_freedom):
         return Contrast(value, error, 0.0)
@@ -81,14 +106,14 @@ def bootstrap_contrast(value: float, low: float, high: float, units: int) -> Con
     return Contrast(value, spread * math.sqrt(units / (units - 1)), units - 1)
 
 
-def contrast_behind(found: Estimate, p: float | None, units: int) -> Contrast:
-    """From a test's interval and p. The scale may have cut the interval short, so the larger error counts."""
+def contrast_behind(found: Estimate, p: float | None, units: int, *, upwards: bool) -> Contrast:
+    """From one side of a test's interval, and its p. The scale may have cut that short: the larger counts."""
     from scipy.special import stdtrit
 
     value, freedom = found.value or 0.0, units - 1
     if found.low is None or found.high is None:  # every unit shows the same difference
         return Contrast(value, 0.0, freedom)
-    by_interval = max(value - found.low, found.high - value) / t_quantile(freedom)
+    by_interval = (found.high - value if upwards else value - found.low) / t_quantile(freedom)
     by_p = abs(value / float(stdtrit(freedom, p / 2))) if p and p < 1 else 0.0
     return Contrast(value, max(by_interval, by_p), freedom)
 
@@ -105,12 +130,15 @@ def mean_contrast(parts: Sequence[Contrast], factors: Sequence[float]) -> Contra
     return Contrast(value, math.sqrt(variance), freedom)
 
 
-def holm(ps: Sequence[float | None]) -> list[float | None]:
-    """Holm's step-down correction, which keeps the chance of any false finding in the family at the level."""
+def holm(ps: Sequence[float | None], times: float = 1) -> list[float | None]:
+    """Holm's step-down correction, which keeps the chance of any false finding in the family at the level.
+
+    The family has so many `times` the tests that were made.
+    """
     tested = sorted((p, position) for position, p in enumerate(ps) if p is not None)
     corrected, highest = list(ps), 0.0
     for rank, (p, position) in enumerate(tested):
-        highest = max(highest, min(1.0, p * (len(tested) - rank)))
+        highest = max(highest, min(1.0, p * (len(tested) * times - rank)))
         corrected[position] = highest
     return corrected
 
@@ -125,22 +153,44 @@ class TTest:
     n: int
 
 
-def independent_t_test(first: Sequence[float], second: Sequence[float], *, pooled: bool) -> TTest:
-    """Student's test with a pooled variance, or else Welch's."""
-    from scipy.stats import ttest_ind
+class Moments(NamedTuple):
+    """All that a t-test needs of some values."""
 
-    with warnings.catch_warnings(action="ignore"):
-        return _t_test(ttest_ind(first, second, equal_var=pooled), len(first) + len(second))
+    n: int
+    mean: float
+    squares: float
+    """Summed, about the mean."""
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Moments":
+        mean = fmean(values)
+        return cls(len(values), mean, math.fsum((value - mean) ** 2 for value in values))
+
+    def without(self, part: "Moments") -> "Moments":
+        n = self.n - part.n
+        mean = self.mean + (self.mean - part.mean) * part.n / n
+        squares = self.squares - part.squares - (part.mean - mean) ** 2 * part.n * n / self.n
+        return Moments(n, mean, squares if squares > ROUNDING * self.squares else 0.0)
+
+
+def independent_t_test(first: Moments, second: Moments, *, pooled: bool) -> TTest:
+    """Student's test with a pooled variance, or else Welch's."""
+    sides, value, n = (first, second), first.mean - second.mean, first.n + second.n
+    if pooled and n > 2:
+        variance = (first.squares + second.squares) / (n - 2) * (1 / first.n + 1 / second.n)
+        return _t_test(Contrast(value, math.sqrt(variance), n - 2), n)
+    if min(first.n, second.n) < 2:
+        return TTest(None, None, None, n)
+    errors = [Contrast(0, math.sqrt(side.squares / (side.n - 1) / side.n), side.n - 1) for side in sides]
+    return _t_test(replace(mean_contrast(errors, [2, 2]), value=value), n)
 
 
 def paired_t_test(first: Sequence[float], second: Sequence[float]) -> TTest:
-    from scipy.stats import ttest_rel
-
-    with warnings.catch_warnings(action="ignore"):
-        return _t_test(ttest_rel(first, second), len(first))
+    n, mean, squares = Moments.of([a - b for a, b in zip(first, second, strict=True)])
+    return _t_test(Contrast(mean, math.sqrt(squares / (n - 1) / n), n - 1), n)
 
 
-def _t_test(result: Any, n: int) -> TTest:
-    if not math.isfinite(result.statistic):
+def _t_test(found: Contrast, n: int) -> TTest:
+    if not found.has_spread:
         return TTest(None, None, None, n)
-    return TTest(float(result.statistic), float(result.df), float(result.pvalue), n)
+    return TTest(found.value / found.error, float(found.degrees_of_freedom), found.p, n)

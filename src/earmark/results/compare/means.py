@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass, replace
+from functools import cache
 from itertools import combinations, cycle, islice
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -182,25 +183,40 @@ def by_suite_and_rule(means: Sequence[SuiteMean]) -> Iterator[list[SuiteMean]]:
 def mean_differences(means: Sequence[SuiteMean]) -> list[PairedDifference]:
     """For one suite and rule: each pair's, as the mean of the members' paired differences."""
     pairs = combinations([mean for mean in means if mean.full], 2)
-    family = [found for a, b in pairs if (found := _difference(a, b))]
+    tested = cache(_by_pair)
+    family = [found for a, b in pairs if (found := _difference(a, b, tested))]
     return [replace(found, p_holm=each.p_holm) for found, each in zip(family, with_holm(family), strict=True)]
 
 
-def _difference(a: SuiteMean, b: SuiteMean) -> PairedDifference | None:
+_ByPair = Mapping[frozenset[str], PairedDifference]
+
+
+def _by_pair(comparison: BenchmarkComparison, measure: Measure) -> _ByPair:
+    return {frozenset((found.a, found.b)): found for found in comparison.differences(measure)}
+
+
+def _difference(
+    a: SuiteMean, b: SuiteMean, tested: Callable[[BenchmarkComparison, Measure], _ByPair]
+) -> PairedDifference | None:
     """None unless the two share items of every member."""
     parts, is_tested = [], True
     for member in a.members.values():
-        tested = member.comparison.differences(measure := _measure(member.comparison, a.rule))
-        found = next((each for each in tested if {each.a, each.b} == {a.system, b.system}), None)
+        measure = _measure(member.comparison, a.rule)
+        found = tested(member.comparison, measure).get(frozenset((a.system, b.system)))
         if found is None or found.value is None:
             return None
         parts.append(found if found.a == a.system else found.swapped())
         # A tie on a few items, whose interval fills the scale, does not tell its spread.
-        anything = member.entry.score_sets[measure].rule.scale.bounds_of_difference(0, math.inf)
+        anything = member.entry.score_sets[measure].rule.scale.bounds_of_difference(-math.inf, math.inf)
         is_tested &= found.p is not None and (found.value, found.low, found.high) != (0, *anything)
-    contrasts = [contrast_behind(Estimate(p.value, p.low, p.high), p.p, p.clusters or p.n) for p in parts]
-    mean = mean_contrast(contrasts, [member.factor for member in a.members.values()])
-    is_tested &= mean.has_spread
+    tests = [(Estimate(p.value, p.low, p.high), p.p, p.clusters or p.n) for p in parts]
+    factors = [member.factor for member in a.members.values()]
+    below, above = (
+        mean_contrast([contrast_behind(*test, upwards=upwards) for test in tests], factors)
+        for upwards in (False, True)
+    )
+    mean = below if below.value > 0 else above  # the side that faces 0
+    is_tested &= below.has_spread and above.has_spread
     return PairedDifference(
         a=a.system,
         b=b.system,
@@ -208,8 +224,8 @@ def _difference(a: SuiteMean, b: SuiteMean) -> PairedDifference | None:
         rule=a.rule,
         group={},
         value=mean.value,
-        low=mean.value - mean.margin if is_tested else None,
-        high=mean.value + mean.margin if is_tested else None,
+        low=below.bounds[0] if is_tested else None,
+        high=above.bounds[1] if is_tested else None,
         p=mean.p if is_tested else None,
         n=sum(part.n for part in parts),
         charged_a=sum(part.charged_a for part in parts),
