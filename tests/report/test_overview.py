@@ -10,7 +10,7 @@ import pytest
 
 import earmark
 from earmark.benchmarks import registry
-from earmark.benchmarks.suites import AveragedSuite
+from earmark.benchmarks.base import Suite
 from earmark.types import Clip, Item
 from tests.support.audiocodecbench import wav
 from tests.support.cli import earmark_cli
@@ -35,11 +35,11 @@ def built_in(here, monkeypatch):
         "many": [choices(f"many/{at}", summary=f"number {at}") for at in range(13)],
     }
     suites = {
-        "duo": {"duo": AveragedSuite(["duo/a", "duo/b"], metric="accuracy")},
-        "many": {"many": ("many/0", "many/1"), "many/all": tuple(f"many/{at}" for at in range(13))},
+        "duo": [Suite("duo", ["duo/a", "duo/b"], mean="accuracy")],
+        "many": [Suite("many", ["many/0", "many/1"]), Suite("many/all", [f"many/{at}" for at in range(13)])],
     }
     for name, members in families.items():
-        module = SimpleNamespace(BENCHMARKS=members, SUITES=suites.get(name, {}))
+        module = SimpleNamespace(BENCHMARKS=members, SUITES=suites.get(name, []))
         monkeypatch.setitem(sys.modules, f"earmark.benchmarks.{name}", module)
         monkeypatch.setitem(registry._MODULES, name, name)
 

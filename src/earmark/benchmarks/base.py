@@ -248,3 +248,15 @@ class Benchmark:
 
     def for_model(self, spec: str) -> "Benchmark":
         return self if self.by_model is None else self.by_model(spec)
+
+
+@dataclass(frozen=True, slots=True)
+class Suite:
+    """Built-in benchmarks that one name stands for. A module lists its own in `SUITES`."""
+
+    name: str
+    members: Sequence[str]
+    mean: str | None = None
+    """If its authors sum it up as the mean of the headlines: that figure's metric, which decides its form."""
+    factors: Mapping[str, float] = field(default_factory=dict)
+    """What puts a member's headline on the mean's scale, where that is not 1."""

@@ -1,10 +1,10 @@
 """The built-in benchmarks. A module is imported only when one of its names is asked for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
 from typing import NamedTuple
 
-from earmark.benchmarks.base import Benchmark
+from earmark.benchmarks.base import Benchmark, Suite
 from earmark.benchmarks.kinds import complete
 
 # The first word of a name, and the module that declares its `BENCHMARKS` and perhaps `SUITES`.
@@ -31,7 +31,7 @@ _MODULES = {
 
 class _Family(NamedTuple):
     benchmarks: Mapping[str, Benchmark]
-    suites: Mapping[str, Sequence[str]]
+    suites: Mapping[str, Suite]
 
 
 def _family_of(name: str) -> _Family:
@@ -40,7 +40,7 @@ def _family_of(name: str) -> _Family:
         return _Family({}, {})
     module = import_module(f"earmark.benchmarks.{_MODULES[first_word]}")
     benchmarks = {each.name: complete(each) for each in module.BENCHMARKS}
-    return _Family(benchmarks, getattr(module, "SUITES", {}))
+    return _Family(benchmarks, {each.name: each for each in getattr(module, "SUITES", ())})
 
 
 def is_reserved(name: str) -> bool:
@@ -54,7 +54,19 @@ def find_benchmark(name: str) -> Benchmark | None:
 
 def suite_members(name: str) -> Sequence[str] | None:
     """The benchmarks that a name such as `ahelm` stands for."""
-    return _family_of(name).suites.get(name)
+    suite = _family_of(name).suites.get(name)
+    return None if suite is None else suite.members
+
+
+def averaged_suites(benchmarks: Iterable[str]) -> list[Suite]:
+    """Those that have a mean, and any of the benchmarks as a member."""
+    found = {
+        suite.name: suite
+        for benchmark in benchmarks
+        for suite in _family_of(benchmark).suites.values()
+        if suite.mean and benchmark in suite.members
+    }
+    return list(found.values())
 
 
 def all_benchmarks() -> list[Benchmark]:
@@ -62,4 +74,4 @@ def all_benchmarks() -> list[Benchmark]:
 
 
 def all_suites() -> dict[str, Sequence[str]]:
-    return {name: members for family in _MODULES for name, members in _family_of(family).suites.items()}
+    return {each.name: each.members for family in _MODULES for each in _family_of(family).suites.values()}

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 
-from earmark.benchmarks.base import Benchmark, Dataset, LoadOptions
+from earmark.benchmarks.base import Benchmark, Dataset, LoadOptions, Suite
 from earmark.benchmarks.table.synthesis import read_texts
 from earmark.data.layouts.seed_tts import read_list
 from earmark.data.sources import open_source
@@ -52,4 +52,4 @@ BENCHMARKS = (
     _benchmark("zh", "zh/meta.lst", "Mandarin sentences to speak in a given voice"),
     _benchmark("hard", "zh/hardcase.lst", "hard Mandarin sentences to speak in a given voice"),
 )
-SUITES = {"seed-tts": [benchmark.name for benchmark in BENCHMARKS]}
+SUITES = (Suite("seed-tts", [benchmark.name for benchmark in BENCHMARKS]),)

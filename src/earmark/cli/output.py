@@ -130,7 +130,7 @@ class RunPrinter:
         self._compared = True
 
     def _count(self, run: "earmark.Run") -> None:
-        from earmark.benchmarks.suites import averaged_suites
+        from earmark.benchmarks.registry import averaged_suites
 
         self.folders.append(run.folder)
         self._benchmarks.add(run.benchmark)

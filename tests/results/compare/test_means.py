@@ -13,8 +13,7 @@ from scipy import stats
 
 import earmark
 from earmark.benchmarks import registry
-from earmark.benchmarks.base import Benchmark, ManualStepError
-from earmark.benchmarks.suites import AveragedSuite
+from earmark.benchmarks.base import Benchmark, ManualStepError, Suite
 from earmark.stats.intervals import Estimate, mean_of_estimates, wilson
 from earmark.stats.significance import Contrast, mean_contrast
 from earmark.types import Item
@@ -48,9 +47,9 @@ def member(name, size):
 
 @pytest.fixture(autouse=True)
 def trio(monkeypatch, tmp_path):
-    suite = AveragedSuite(SIZES, metric="overall", factors={"trio/b": 0.5})
+    suite = Suite("trio", list(SIZES), mean="overall", factors={"trio/b": 0.5})
     members = [member(name, size) for name, size in SIZES.items()]
-    module = SimpleNamespace(BENCHMARKS=members, SUITES={"trio": suite})
+    module = SimpleNamespace(BENCHMARKS=members, SUITES=[suite])
     monkeypatch.setitem(sys.modules, "earmark.benchmarks.trio", module)
     monkeypatch.setitem(registry._MODULES, "trio", "trio")
     monkeypatch.chdir(tmp_path)

@@ -5,7 +5,7 @@ import pytest
 
 import earmark
 from earmark.benchmarks.air_bench.data import FOUNDATION_TAGS
-from earmark.benchmarks.registry import find_benchmark, suite_members
+from earmark.benchmarks.registry import averaged_suites, find_benchmark, suite_members
 from earmark.results.compare.published import all_boards
 from earmark.scoring.synthesis import SIMILARITY, sound_rule
 from tests.support.cli import earmark_cli
@@ -101,7 +101,7 @@ def test_each_published_column_names_a_score_that_its_benchmark_gives():
             if board.family != "audiocodecbench" and column.benchmark not in (None, "mmau/test"):
                 name, metric = column.benchmark, column.metric
                 if suite := suite_members(name):  # its mean, which runs the way that its members do
-                    assert suite.metric == metric
+                    assert [each.mean for each in averaged_suites(suite)] == [metric]
                     name, metric = suite[0], find_benchmark(suite[0]).rules[0].metric
                 rules = {(rule.metric, rule.name): rule for rule in find_benchmark(name).rules}
                 if SIMILARITY in find_benchmark(name).official_models:  # a run adds it, with its own model

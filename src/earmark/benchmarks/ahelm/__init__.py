@@ -1,6 +1,7 @@
 """AHELM (arXiv 2508.21376): 19 scenarios in 10 aspects, under the names that its leaderboard uses."""
 
 from earmark.benchmarks.ahelm import harms, speech_to_text, understanding
+from earmark.benchmarks.base import Suite
 
 _SCENARIOS = {
     "auditory_perception": (
@@ -32,7 +33,7 @@ ASPECTS = {
 }
 """The names of each aspect's benchmarks."""
 
-SUITES = {
-    "ahelm": tuple(benchmark.name for benchmark in BENCHMARKS),
-    **{f"ahelm/{aspect}": names for aspect, names in ASPECTS.items()},
-}
+SUITES = (
+    Suite("ahelm", [benchmark.name for benchmark in BENCHMARKS]),
+    *(Suite(f"ahelm/{aspect}", names) for aspect, names in ASPECTS.items()),
+)

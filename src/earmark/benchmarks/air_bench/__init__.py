@@ -3,7 +3,7 @@
 from earmark.benchmarks.air_bench import rules
 from earmark.benchmarks.air_bench.data import chat_items, foundation_items
 from earmark.benchmarks.air_bench.result_files import read_chat, read_foundation, write_chat, write_foundation
-from earmark.benchmarks.base import Benchmark, FileFormat
+from earmark.benchmarks.base import Benchmark, FileFormat, Suite
 from earmark.benchmarks.paper import PaperPrompt, SourceFile
 from earmark.benchmarks.prompts import lettered, untrimmed
 from earmark.types import Decoding, Item
@@ -62,4 +62,4 @@ CHAT = Benchmark(
 )
 
 BENCHMARKS = (FOUNDATION, CHAT)
-SUITES = {"air-bench": (FOUNDATION.name, CHAT.name)}
+SUITES = (Suite("air-bench", (FOUNDATION.name, CHAT.name)),)

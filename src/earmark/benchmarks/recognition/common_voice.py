@@ -1,5 +1,6 @@
 """Common Voice 15, the release that model reports use. The bare name is the two languages that all print."""
 
+from earmark.benchmarks.base import Suite
 from earmark.benchmarks.recognition.speech_set import SpeechSet, in_column
 
 BENCHMARKS = tuple(
@@ -22,4 +23,4 @@ BENCHMARKS = tuple(
         ("fr", "fr", "French", 16132),
     )
 )
-SUITES = {"common-voice": ("common-voice/en", "common-voice/zh")}
+SUITES = (Suite("common-voice", ("common-voice/en", "common-voice/zh")),)

@@ -1,6 +1,6 @@
 """FLEURS: the same sentences, read in 102 languages. The bare name is the two that model reports print."""
 
-from earmark.benchmarks.base import Benchmark
+from earmark.benchmarks.base import Benchmark, Suite
 from earmark.benchmarks.recognition.speech_set import SpeechSet
 from earmark.digest import digest
 
@@ -35,4 +35,7 @@ def _in_language(config: str) -> Benchmark:
 
 
 BENCHMARKS = tuple(map(_in_language, _CONFIGS.split()))
-SUITES = {"fleurs": ("fleurs/en", "fleurs/zh"), "fleurs/all": tuple(each.name for each in BENCHMARKS)}
+SUITES = (
+    Suite("fleurs", ("fleurs/en", "fleurs/zh")),
+    Suite("fleurs/all", [each.name for each in BENCHMARKS]),
+)

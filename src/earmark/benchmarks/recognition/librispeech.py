@@ -1,5 +1,6 @@
 """LibriSpeech's two test sets, from the copy that the Open ASR Leaderboard keeps."""
 
+from earmark.benchmarks.base import Suite
 from earmark.benchmarks.recognition.speech_set import SpeechSet, in_name
 
 CLEAN, OTHER = (
@@ -18,4 +19,4 @@ CLEAN, OTHER = (
 )
 
 BENCHMARKS = (CLEAN.benchmark(), OTHER.benchmark())
-SUITES = {"librispeech": (CLEAN.name, OTHER.name)}
+SUITES = (Suite("librispeech", (CLEAN.name, OTHER.name)),)

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from functools import partial
 
+from earmark.benchmarks.base import Suite
 from earmark.benchmarks.recognition import earnings22
 from earmark.benchmarks.recognition.librispeech import CLEAN, OTHER
 from earmark.benchmarks.recognition.speech_set import Cluster, SpeechSet, in_column, in_name
-from earmark.benchmarks.suites import AveragedSuite
 from earmark.scoring.transcripts import CER, WER
 from earmark.scoring.transcripts.protocols import LEADERBOARD_WER, is_scored_by_leaderboard
 
@@ -61,4 +61,4 @@ _SETS = (
 )
 
 BENCHMARKS = tuple(each.benchmark() for each in _SETS)
-SUITES = {"open-asr": AveragedSuite((each.name for each in _SETS), metric="wer")}
+SUITES = (Suite("open-asr", [each.name for each in _SETS], mean="wer"),)

@@ -1,5 +1,6 @@
 """WenetSpeech's two test sets of Mandarin."""
 
+from earmark.benchmarks.base import Suite
 from earmark.benchmarks.recognition.speech_set import SpeechSet, in_name
 
 BENCHMARKS = tuple(
@@ -16,4 +17,4 @@ BENCHMARKS = tuple(
     ).benchmark()
     for part, origin, size in (("net", "videos and podcasts", 24774), ("meeting", "meetings", 8370))
 )
-SUITES = {"wenetspeech": tuple(each.name for each in BENCHMARKS)}
+SUITES = (Suite("wenetspeech", [each.name for each in BENCHMARKS]),)

@@ -3,10 +3,9 @@
 from dataclasses import replace
 from functools import partial
 
-from earmark.benchmarks.base import Benchmark, FileFormat
+from earmark.benchmarks.base import Benchmark, FileFormat, Suite
 from earmark.benchmarks.judge_prompts import REFUSAL
 from earmark.benchmarks.paper import PaperPrompt, SourceFile
-from earmark.benchmarks.suites import AveragedSuite
 from earmark.benchmarks.voicebench import data, rules
 from earmark.benchmarks.voicebench.data import Subset
 from earmark.types import Decoding
@@ -120,8 +119,11 @@ _NINE = (
 )
 
 BENCHMARKS = (*_NINE, _answered("sd-qa-accents", _ACCENTS, "the questions of SD-QA in each of 11 accents"))
-SUITES = {
-    "voicebench": AveragedSuite(
-        (member.name for member in _NINE), metric="overall", factors={member.name: 1 / 5 for member in _RATED}
-    )
-}
+SUITES = (
+    Suite(
+        "voicebench",
+        [member.name for member in _NINE],
+        mean="overall",
+        factors={member.name: 1 / 5 for member in _RATED},
+    ),
+)

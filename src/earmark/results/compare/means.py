@@ -9,7 +9,8 @@ from itertools import combinations, cycle, islice
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from earmark.benchmarks.suites import AveragedSuite, averaged_suites
+from earmark.benchmarks.base import Suite
+from earmark.benchmarks.registry import averaged_suites
 from earmark.results.compare.benchmark import BenchmarkComparison, PairedDifference
 from earmark.results.compare.entries import Entry, FullScore, Measure, describe_where, in_order
 from earmark.results.compare.load import by_benchmark
@@ -98,12 +99,12 @@ def find_means(comparisons: Sequence[BenchmarkComparison]) -> list[SuiteMean]:
     """Under each rule, for each suite of which more than one member was run."""
     built_in = {each.benchmark: each for each in comparisons if each.given[0].manifest.table is None}
     means = []
-    for name, suite in averaged_suites(built_in).items():
-        present = [built_in[member] for member in suite if member in built_in]
+    for suite in averaged_suites(built_in):
+        present = [built_in[member] for member in suite.members if member in built_in]
         if len(present) > 1:
             systems = dict.fromkeys(entry.label for each in present for entry in each.given)
             rules = dict.fromkeys(["careful", *(_measure(each, "official").rule for each in present)])
-            means += [_mean(name, suite, present, system, rule) for rule in rules for system in systems]
+            means += [_mean(suite, present, system, rule) for rule in rules for system in systems]
     return means
 
 
@@ -114,18 +115,17 @@ def _measure(comparison: BenchmarkComparison, rule: str) -> Measure:
     return Measure(rules[0].metric, rule if is_declared else "careful")
 
 
-def _mean(
-    name: str, suite: AveragedSuite, present: Sequence[BenchmarkComparison], system: str, rule: str
-) -> SuiteMean:
+def _mean(suite: Suite, present: Sequence[BenchmarkComparison], system: str, rule: str) -> SuiteMean:
     found = {
         each.benchmark: _member(each, system, rule, suite.factors.get(each.benchmark, 1.0))
         for each in present
     }
     members = {name: member for name, member in found.items() if member}
-    missing = [member for member in suite if member not in members]
+    missing = [member for member in suite.members if member not in members]
     upwards = present[0].given[0].run.benchmark.rules[0].scale.higher_is_better
-    full = None if missing else _average(list(members.values()), suite.metric, rule)
-    return SuiteMean(name, system, suite.metric, rule, upwards, full, members, missing)
+    metric = str(suite.mean)
+    full = None if missing else _average(list(members.values()), metric, rule)
+    return SuiteMean(suite.name, system, metric, rule, upwards, full, members, missing)
 
 
 def _member(comparison: BenchmarkComparison, system: str, rule: str, factor: float) -> Member | None:
