@@ -58,7 +58,7 @@ def plan_decision(plan: Plan, benchmark: Benchmark, asr: System | None, options:
         plan = replace(plan, folder=folder)
     goal = None if options.until is None else str(options.until)
     return replace(
-        plan, conduct=_Deciding(headline.rule, benchmark.grouping, looks, earlier, goal, half_width, fewest)
+        plan, schedule=_Deciding(headline.rule, benchmark.grouping, looks, earlier, goal, half_width, fewest)
     )
 
 

@@ -45,7 +45,7 @@ def execute(
             for judge in plan.judges:
                 judge.read_replies(runner)
 
-        plan.conduct(runner, work)
+        plan.schedule(runner, work)
         for step in plan.last_steps:
             step(runner)
 

@@ -44,8 +44,8 @@ class Plan:
     reads_media: bool = True
     metrics: Sequence[OwnMetric] = ()
     """Users' functions that measure each reply."""
-    conduct: Callable[[Runner, Callable[[], None]], None] = lambda runner, work: work()
-    """Has the run's work done. `--until` has it done for one part of the items after another."""
+    schedule: Callable[[Runner, Callable[[], None]], None] = lambda runner, work: work()
+    """Calls the run's work: once or, under `--until`, for one part of the items after another."""
     last_steps: Sequence[Step] = ()
     """Those that the headline does not rest on, and that need not come round for each part."""
 
