@@ -3,17 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from earmark.report.leaderboards import headline_cells
-from earmark.report.table import Cell, is_percentage, score_cell, with_unit
+from earmark.report.leaderboards import fact_cells, headline_cells
+from earmark.report.table import Cell, score_cell
 from earmark.results.compare.benchmark import BenchmarkComparison
 from earmark.results.compare.curves import BIT_RATE, find_curves, find_rate_curves
-from earmark.results.compare.entries import Entry, Measure
-from earmark.results.formatting import format_interval, format_p, format_value
+from earmark.results.compare.entries import Entry, Measure, join_notes
+from earmark.results.formatting import format_interval, format_p, format_value, heading, is_percentage
 from earmark.scoring.differences import Difference
-from earmark.text import listed
 from earmark.types import ORIGINAL
 
 Kind = Literal["scores", "checkpoints", "bit_rate", "stability", "degradation", "changes"]
@@ -137,13 +136,10 @@ def scores_chart(comparison: BenchmarkComparison) -> Chart:
         Series(rule, [Point(at, cell, entries[at].label) for at, cell in enumerate(column) if cell.text])
         for rule, column in cells.items()
     ]
-    ranks = comparison.ranks if len(entries) > 1 else {}
-    places = [
-        Place(e.label, "–".join(map(str, dict.fromkeys(ranks.get(e.label, ())))), e.shortfall or "")
-        for e in entries
-    ]
+    ranks = fact_cells(comparison, "rank")
+    places = [Place(entry.label, rank.text, entry.scope) for entry, rank in zip(entries, ranks, strict=True)]
     axis = Axis("System", "named", places)
-    label = _label(comparison, headline, with_rule=len(series) == 1)
+    label = comparison.heading(headline, headline.rule if series[1:] else "careful")
     return Chart("scores", "Scores", headline, axis, label, series, _chance(comparison))
 
 
@@ -162,13 +158,12 @@ def bit_rate_charts(comparison: BenchmarkComparison) -> Iterator[Chart]:
         if (points := _points(comparison, curve.points, named=len(curve.points) > 1))
     ]
     if series and comparison.headline.metric != BIT_RATE:
-        axis = Axis(_label(comparison, Measure(BIT_RATE, "careful")), "log")
+        axis = Axis(heading(BIT_RATE, None), "log")
         yield _curves(comparison, "bit_rate", "Quality against bit rate", axis, series, found.notes)
 
 
 def degradation_charts(comparison: BenchmarkComparison) -> Iterator[Chart]:
     """One for each degradation or codec that was applied at several levels."""
-    headline = comparison.headline
     for family, levels in _levels_by_family(comparison.variants).items():
         series = [
             Series(entry.label, points)
@@ -180,9 +175,7 @@ def degradation_charts(comparison: BenchmarkComparison) -> Iterator[Chart]:
         axis = Axis(_DEGRADATIONS.get(family, f"Bit rate of {family}"), "named", places)
         title = f"{'Under' if family in _DEGRADATIONS else 'Through'} {family}"
         if series:
-            yield Chart(
-                "degradation", title, headline, axis, _label(comparison, headline), series, part=family
-            )
+            yield replace(_curves(comparison, "degradation", title, axis, series), part=family)
 
 
 def change_charts(comparison: BenchmarkComparison) -> Iterator[Chart]:
@@ -210,7 +203,7 @@ def change_charts(comparison: BenchmarkComparison) -> Iterator[Chart]:
         "Original minus variant",
         headline,
         Axis("Variant", "named", places),
-        f"{_label(comparison, headline)}: original minus variant",
+        f"{heading(headline.metric, None)}: original minus variant",
         [Series("original minus variant", points)],
         Reference(0, "no change"),
     )
@@ -230,12 +223,8 @@ def stability_charts(comparison: BenchmarkComparison) -> Iterator[Chart]:
         axis = Axis("Round", "named", [Place(str(at + 1)) for at in range(max(map(len, by_run.values())))])
         series = [Series(label, points) for label, points in by_run.items()]
         part = "all codebooks" if book == _ALL_CODEBOOKS else f"codebook {book}"
-        label = f"{_label(comparison, measure)}, {part}"
+        label = f"{heading(measure.metric, True)}, {part}"
         yield Chart("stability", "Stability by round", measure, axis, label, series, part=part)
-
-
-def _label(comparison: BenchmarkComparison, measure: Measure, *, with_rule: bool = True) -> str:
-    return with_unit(comparison.name_of(measure) if with_rule else measure.metric, measure.metric)
 
 
 def _chance(comparison: BenchmarkComparison) -> Reference | None:
@@ -253,15 +242,20 @@ def _curves(
     series: Sequence[Series],
     notes: Sequence[str] = (),
 ) -> Chart:
-    """Of runs that are each one point."""
+    """The points of a run that had only some of the items are marked, unless all runs had the same."""
     drawn = {point.run for each in series for point in each.points}
-    partial = defaultdict(list)
-    for entry in comparison.given:
-        if entry.shortfall and entry.label in drawn:
-            partial[entry.shortfall].append(entry.label)
-    notes = [*notes, *(f"Partial ({shortfall}): {listed(names)}." for shortfall, names in partial.items())]
+    scopes = {entry.label: entry.scope for entry in comparison.given if entry.label in drawn}
+
+    def marked(point: Point) -> Point:
+        return replace(point, cell=replace(point.cell, note=join_notes(scopes[point.run], point.cell.note)))
+
+    shared, *others = set(scopes.values()) or {""}
+    if others:
+        series = [Series(each.label, [*map(marked, each.points)]) for each in series]
+    elif shared:
+        notes = [f"Every run is partial: {shared}.", *notes]
     headline = comparison.headline
-    return Chart(kind, title, headline, axis, _label(comparison, headline), series, notes=notes)
+    return Chart(kind, title, headline, axis, comparison.heading(headline), series, notes=notes)
 
 
 def _points(

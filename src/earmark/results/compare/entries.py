@@ -114,8 +114,8 @@ class Entry:
         return self.manifest.system.size or ""
 
     @cached_property
-    def shortfall(self) -> str | None:
-        """How the run falls short of the items that the table is about, if it does."""
+    def scope(self) -> str:
+        """Which of the items that the table is about the run was given, unless it was all of them."""
         settings, counts = self.manifest.settings, self.run.counts
         narrower = {
             tag: values
@@ -133,8 +133,13 @@ class Entry:
             reasons.append(f"a sample of {counts.items:,} items")
         elif self.sampled_axes:
             reasons.append(f"a sample for {', '.join(self.sampled_axes)}")
-        if counts.failed:
-            reasons.append(f"{counts.failed:,} failed and left out")
+        return ", ".join(reasons)
+
+    @cached_property
+    def shortfall(self) -> str | None:
+        """How the run falls short of the items that the table is about, if it does."""
+        failed = self.run.counts.failed
+        reasons = [self.scope, f"{failed:,} failed and left out" if failed else ""]
         omitted = self.omitted(self.run.score_sets[0]) if self.run.score_sets else {}
         reasons.append(describe_omitted({kind: omitted[kind] for kind in PARTIAL_KINDS if kind in omitted}))
         return ", ".join(filter(None, reasons)) or None

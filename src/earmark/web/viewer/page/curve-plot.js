@@ -1,110 +1,119 @@
-// Curves with error bars.
+// A chart whose series are curves with error bars.
 
-import { svg, unique } from "./dom.js";
-import { described, tick } from "./figures.js";
-import { WIDTH, canvas, dot, fitted, legend, line, linearScale, series, text } from "./plot.js";
+import { svg } from "./dom.js";
+import { count, described, tick } from "./figures.js";
+import { canvas, footer, isNarrow, legend, line, linearScale, linked } from "./plot.js";
+import { marker, series, text, widthOf } from "./plot.js";
 
-const [LEFT, RIGHT, TOP, BOTTOM] = [76, WIDTH - 40, 16, 310];
-const FOOTNOTE_HEIGHT = 18;
+const TOP = 36;
 
-/** Evenly spaced places for named steps. */
-export function steps(names) {
-  const place = (name) => LEFT + ((names.indexOf(name) + 0.5) / names.length) * (RIGHT - LEFT);
-  return Object.assign(place, { ticks: names });
-}
+/** Each gives a function from a point's `x` to pixels, with `ticks` as [x, text] pairs. */
+const AXES = {
+  named({ places }, _, left, right) {
+    const place = (at) => left + ((at + 0.5) / places.length) * (right - left);
+    return Object.assign(place, { ticks: places.map(({ name }, at) => [at, name]) });
+  },
+  linear(_, values, left, right) {
+    const place = linearScale(values, left + 16, right - 16);
+    const whole = place.ticks.filter((value) => Math.abs(value - Math.round(value)) < 1e-6).map(Math.round);
+    return Object.assign(place, { ticks: whole.map((value) => [value, count(value)]) });
+  },
+  log(_, values, left, right) {
+    const first = Math.floor(Math.log2(Math.min(...values)) - 0.1);
+    const last = Math.ceil(Math.log2(Math.max(...values)) + 0.1);
+    const place = (value) => left + ((Math.log2(value) - first) / (last - first)) * (right - left);
+    const doublings = Array.from({ length: last - first + 1 }, (_, at) => 2 ** (first + at));
+    return Object.assign(place, { ticks: doublings.map((value) => [value, String(value)]) });
+  },
+};
 
-/** A linear axis for counts, set in so that no bar lies on the edge. */
-export function wholeNumbers(values) {
-  const place = linearScale(values, LEFT + 24, RIGHT - 24);
-  const whole = place.ticks.filter((value) => Math.abs(value - Math.round(value)) < 1e-6);
-  return Object.assign(place, { ticks: whole.map(Math.round) });
-}
+/** A point whose score leaves anything out is hollow, with a footnote and a dashed line to its worst case. */
+export function curvePlot(chart, width, linkOf) {
+  const points = chart.series.flatMap((each) => each.points);
+  const bottom = TOP + (isNarrow(width) ? 230 : 290);
+  const y = linearScale(points.flatMap(({ value, low, high, worst }) => [value, low, high, worst]), bottom, TOP);
+  const left = Math.max(...y.ticks.map((value) => widthOf(tick(value, chart.percent), 12))) + 10;
+  const right = width - 12;
+  const x = AXES[chart.x.scale](chart.x, points.map((point) => point.x), left, right);
+  const tickWidth = Math.max(...x.ticks.map(([, label]) => widthOf(label, 12))) + 6;
+  const room = x.ticks.length > 1 ? x(x.ticks[1][0]) - x(x.ticks[0][0]) : Infinity;
+  // Named places cannot be inferred from their neighbours, so crowded ones take two lines.
+  const crowded = room < tickWidth;
+  const staggered = crowded && chart.x.scale === "named";
+  const below = bottom + (staggered ? 15 : 0);
+  // Series are set apart a little, so that error bars at the same place do not hide each other.
+  const spread = chart.kind === "bit_rate" ? 0 : Math.min(9, room / (3 * chart.series.length));
+  const across = (point, number) => x(point.x) + (number - (chart.series.length - 1) / 2) * spread;
 
-/** A logarithmic axis with a tick at each doubling. */
-export function doublings(values) {
-  const first = Math.floor(Math.log2(Math.min(...values)) - 0.1);
-  const last = Math.ceil(Math.log2(Math.max(...values)) + 0.1);
-  const place = (value) => LEFT + ((Math.log2(value) - first) / (last - first)) * (RIGHT - LEFT);
-  return Object.assign(place, {
-    ticks: Array.from({ length: last - first + 1 }, (_, at) => 2 ** (first + at)),
-  });
-}
-
-/**
- * Curves are {label, points}, and a point is {at, score, name}. `x` is one of the axes above.
- * A point whose score leaves anything out is hollow, with a footnote, and a dashed line to its worst case.
- */
-export function curvePlot({ curves, x, xAxis, yAxis, notation, spread = 0 }) {
-  const scores = curves.flatMap((curve) => curve.points.map((point) => point.score));
-  const y = linearScale(
-    scores.flatMap((score) => [score.value, score.low, score.high, score.worst]),
-    BOTTOM,
-    TOP,
-  );
-  const key = legend(
-    curves.map(({ label }, at) => ({ label, tone: series(at) })),
-    LEFT,
-    BOTTOM + 68,
-  );
-  const footnotes = curves.flatMap(({ label, points }) => footnotesOf(label, points));
-
-  const drawCurve = ({ label, points: all }, number) => {
-    const points = all.filter((point) => point.score.value != null);
-    // Set apart a little, so that error bars at the same step do not hide each other.
-    const across = (point) => x(point.at) + (number - (curves.length - 1) / 2) * spread;
-    const drawPoint = ({ score, name }, left) =>
-      svg(
-        "g",
-        {},
-        svg("title", {}, `${name ?? label}: ${described(notation, score)}`),
-        score.low != null && score.high != null && line(left, y(score.low), left, y(score.high), "whisker"),
-        score.worst != null && [
-          line(left, y(score.value), left, y(score.worst), "slack"),
-          line(left - 5, y(score.worst), left + 5, y(score.worst), "limit"),
-        ],
-        dot(left, y(score.value), Boolean(score.remark)),
-        score.remark && text(left + 8, y(score.value) - 9, "†", { tone: "caution" }),
-        name && text(left + 9, y(score.value) + 13, name, { tone: "faint" }),
-      );
-    return svg(
-      "g",
-      { class: series(number) },
-      svg("polyline", {
-        class: "curve",
-        points: points.map((point) => `${across(point)},${y(point.score.value)}`).join(" "),
-      }),
-      points.map((point) => drawPoint(point, across(point))),
+  const drawPoint = (point, number) => {
+    const at = across(point, number);
+    // Where every item failed there is only the worst case to mark.
+    const height = y(point.value ?? point.worst ?? y.ticks[0]);
+    return linked(
+      linkOf(point),
+      `${point.name}: ${described(point)}`,
+      point.low != null && point.high != null && line(at, y(point.low), at, y(point.high), "whisker"),
+      point.worst != null && [
+        line(at, height, at, y(point.worst), "slack"),
+        line(at - 5, y(point.worst), at + 5, y(point.worst), "limit"),
+      ],
+      point.value != null && marker(at, height, number, point.note),
+      point.note && text(at + 7, height - 9, "†", { tone: "caution" }),
     );
   };
-  return canvas(
-    key.bottom + footnotes.length * FOOTNOTE_HEIGHT,
-    y.ticks.map((value) => [
-      line(LEFT, y(value), RIGHT, y(value), "grid"),
-      text(LEFT - 10, y(value), tick(notation, value), { anchor: "end", tone: "faint" }),
-    ]),
-    x.ticks.map((value) => [
-      line(x(value), BOTTOM, x(value), BOTTOM + 5, "grid"),
-      text(x(value), BOTTOM + 17, value, { anchor: "middle", tone: "faint" }),
-    ]),
-    text((LEFT + RIGHT) / 2, BOTTOM + 42, xAxis, { anchor: "middle", tone: "faint" }),
+  const spots = chart.series.map((each, number) =>
+    each.points
+      .filter((point) => point.value != null)
+      .map((point) => ({ name: point.name, x: across(point, number), y: y(point.value) })),
+  );
+  const drawCurve = (each, number) =>
     svg(
       "g",
-      { transform: `translate(10 ${(TOP + BOTTOM) / 2}) rotate(-90)` },
-      text(0, 0, yAxis, { anchor: "middle", tone: "faint" }),
-    ),
-    curves.map(drawCurve),
+      { class: series(number) },
+      svg("polyline", { class: "curve", points: spots[number].map((spot) => `${spot.x},${spot.y}`).join(" ") }),
+      each.points.map((point) => drawPoint(point, number)),
+    );
+  const key = legend(chart.series.map((each) => each.label), 0, below + 64, width);
+  const notes = footer(
+    [...chart.footnotes.map((note) => [`† ${note}`, "caution"]), ...chart.notes.map((note) => [note, "faint"])],
+    width,
+    key.bottom,
+  );
+  return canvas(
+    width,
+    notes.bottom,
+    text(0, 9, chart.score_label, { tone: "strong" }),
+    y.ticks.map((value) => [
+      line(left, y(value), right, y(value), "grid"),
+      text(left - 8, y(value), tick(value, chart.percent), { anchor: "end", tone: "faint" }),
+    ]),
+    x.ticks.map(([value, label], at) => [
+      line(x(value), bottom, x(value), bottom + 5, "grid"),
+      (staggered || !crowded || at % 2 === 0) &&
+        text(x(value), (at % 2 ? below : bottom) + 16, label, { anchor: "middle", tone: "faint tick" }),
+    ]),
+    text((left + right) / 2, below + 38, chart.x.label, { anchor: "middle", tone: "faint" }),
+    chart.series.map(drawCurve),
+    chart.kind === "bit_rate" && names(spots.flat(), { left, right: width, top: TOP - 12, bottom }),
     key.drawn,
-    footnotes.map((note, at) =>
-      text(LEFT, key.bottom + (at + 0.5) * FOOTNOTE_HEIGHT, fitted(note, WIDTH - LEFT), { tone: "caution" }),
-    ),
+    notes.drawn,
   );
 }
 
-/** One line for a curve whose every point leaves out the same, else one for each point that leaves out any. */
-function footnotesOf(label, points) {
-  const remarks = unique(points.map((point) => point.score.remark));
-  if (points.length > 1 && remarks.length === 1) return remarks[0] ? [`† ${label}: ${remarks[0]}`] : [];
-  return points
-    .filter((point) => point.score.remark)
-    .map(({ at, name, score }) => `† ${name ?? `${label} at ${at}`}: ${score.remark}`);
+/** Each name takes the first free corner of its point. One that finds none is left to the legend. */
+function names(spots, frame) {
+  const box = (left, top, width, height) => ({ left, top, right: left + width, bottom: top + height });
+  const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+  const inside = (a) => a.left >= frame.left && a.right <= frame.right && a.top >= frame.top && a.bottom <= frame.bottom;
+  const taken = spots.map(({ x, y }) => box(x - 5, y - 5, 10, 10));
+  return spots.map(({ name, x, y }) => {
+    const width = widthOf(name, 12);
+    const corners = [[8, 5], [-8 - width, -19], [8, -19], [-8 - width, 5]];
+    const free = corners
+      .map(([dx, dy]) => box(x + dx, y + dy, width, 14))
+      .find((corner) => inside(corner) && !taken.some((other) => overlap(corner, other)));
+    if (!free) return null;
+    taken.push(free);
+    return text(free.left, free.top + 7, name, { tone: "faint" });
+  });
 }

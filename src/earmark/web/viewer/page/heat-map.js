@@ -1,80 +1,80 @@
-// A table of scores, darker where better.
+// A table of scores, in a stronger colour where better.
 
 import { svg } from "./dom.js";
-import { count } from "./figures.js";
-import { WIDTH, canvas, fitted, text, widthOf } from "./plot.js";
+import { count, described } from "./figures.js";
+import { LINE, canvas, fitted, footer, isNarrow, lines, linked, text, widthOf, wordsOf, wrapped } from "./plot.js";
 
-const LINE_HEIGHT = 14;
-const NARROWEST_CELL = 64;
-const KEY = "† counts the items that failed or were unparsed, refused, missing or cut.";
+const SMALL_LINE = 14;
+const KEY = "‡ counts the items that failed or were unparsed, refused, missing or cut.";
 
 /**
- * Rows are {label, remark, cells}. A cell is {merit, text, tip, href, remark, omitted}, with merit null if
- * it is not ranked. Its remark says what it leaves out; where that does not fit, the count `omitted` does.
+ * A map is {title, columns, rows, notes}, and a row {label, remark, cells}. A cell's note says what it leaves
+ * out; where that does not fit, a count does. On a narrow screen, a row's label stands above its cells.
  */
-export function heatMap({ columns, rows }) {
+export function heatMap({ title, columns, rows, notes }, width, linkOf = () => null) {
+  const narrow = isNarrow(width);
   const cells = rows.flatMap((row) => row.cells);
-  const cellHeight = 30 + (cells.some((cell) => cell.remark) ? LINE_HEIGHT : 0);
-  const remarkWidth = Math.max(...rows.map((row) => widthOf(row.remark ?? "")));
-  const labelWidth = Math.min(300, Math.max(...rows.map((row) => widthOf(row.label))));
-  const left = labelWidth + remarkWidth + 36;
-  const cellWidth = Math.min(220, Math.max(NARROWEST_CELL, (WIDTH - left) / columns.length));
-  const headings = columns.map((column) => wrapped(column, cellWidth - 8));
-  const top = Math.max(...headings.map((lines) => lines.length)) * 16 + 8;
+  const remarkWidth = Math.max(...rows.map((row) => widthOf(row.remark ?? "", 12)));
+  const longest = Math.max(...rows.map((row) => widthOf(row.label))) + 1;
+  const labelWidth = narrow ? width - remarkWidth - 12 : Math.min(width / 3.5, longest);
+  const left = narrow ? 0 : labelWidth + remarkWidth + 32;
+  const narrowest = Math.max(...cells.map((cell) => widthOf(cell.text, 13, 700))) + 12;
+  const cellWidth = Math.min(260, Math.max(narrowest, (width - left) / columns.length));
+  const fits = (content) => widthOf(content, 11) < cellWidth - 6;
+  const brief = cells.some((cell) => cell.note && !fits(cell.note));
+  const smallLines = (cell) =>
+    [
+      cell.rank && (fits(`rank ${cell.rank}`) ? `rank ${cell.rank}` : cell.rank),
+      cell.note && (brief ? `‡ ${count(cell.omitted ?? 0)}` : cell.note),
+    ].filter(Boolean);
+
+  const heading = wrapped(title, width - 20);
+  // A name is never broken inside a word: if one is too wide for its column, all stand upright.
+  const upright = columns.flatMap(wordsOf).some((word) => widthOf(word.trimEnd(), 12) > cellWidth - 6);
+  const names = columns.map((name) => (upright ? [fitted(name, 180, 12)] : wrapped(name, cellWidth - 6, 12)));
+  const namesHeight = Math.max(...names.map((name) => (upright ? widthOf(name[0], 12) + 4 : name.length * LINE)));
+  const top = heading.length * LINE + 12 + namesHeight;
+  const drawName = (name, column) => {
+    const x = left + (column + 0.5) * cellWidth;
+    return upright
+      ? svg("g", { transform: `translate(${x} ${top - 4}) rotate(-90)` }, text(0, 0, name[0], { tone: "faint" }))
+      : lines(x, top - (name.length - 0.4) * LINE, name, { anchor: "middle", tone: "faint" });
+  };
+
   const merits = cells.map((cell) => cell.merit).filter(Number.isFinite);
   const [worst, best] = [Math.min(...merits), Math.max(...merits)];
-  const fits = (cell) => widthOf(cell.remark) * 0.85 < cellWidth - 8;
-  const strength = (merit) => (merit < worst ? 0 : best > worst ? (merit - worst) / (best - worst) : 0.5);
-
-  const drawCell = (cell, x, y) => {
-    const depth = cell.merit == null ? 0 : 0.07 + 0.6 * strength(cell.merit);
-    const [centre, middle] = [x + cellWidth / 2, y + cellHeight / 2 - (cell.remark ? LINE_HEIGHT / 2 : 0)];
-    const remark = cell.remark && (fits(cell) ? cell.remark : `† ${count(cell.omitted)}`);
-    return svg(
-      cell.href ? "a" : "g",
-      { href: cell.href },
-      svg("title", {}, cell.tip),
-      svg("rect", {
-        x: x + 1,
-        y: y + 1,
-        width: cellWidth - 2,
-        height: cellHeight - 2,
-        rx: 3,
-        class: "cell",
-        "fill-opacity": depth,
-      }),
-      text(centre, middle, cell.text, { anchor: "middle" }),
-      remark && text(centre, middle + LINE_HEIGHT + 1, remark, { anchor: "middle", tone: "small" }),
+  const depth = ({ merit }) => (merit == null ? 0 : 0.07 + 0.55 * (best > worst ? (merit - worst) / (best - worst) : 0.5));
+  const drawCell = (row, column, y, height) => {
+    const [cell, x] = [row.cells[column], left + column * cellWidth];
+    const [centre, small] = [x + cellWidth / 2, smallLines(cell)];
+    const first = y + (height - small.length * SMALL_LINE) / 2;
+    const frame = { x: x + 1, y: y + 1, width: cellWidth - 2, height: height - 2, rx: 3 };
+    return linked(
+      cell.text && linkOf(row, column),
+      `${columns[column]}, ${row.label}: ${described(cell) || "no score"}`,
+      svg("rect", { ...frame, class: "cell", "fill-opacity": depth(cell) }),
+      text(centre, first, cell.text || "–", { anchor: "middle", tone: cell.best ? "strong" : "" }),
+      small.map((content, at) => text(centre, first + 1 + (at + 1) * SMALL_LINE, content, { anchor: "middle", tone: "small" })),
     );
   };
-  const drawRow = ({ label, remark, cells }, at) => {
-    const y = top + at * cellHeight;
+  let y = top;
+  const drawn = rows.map((row) => {
+    const height = 30 + Math.max(...row.cells.map((cell) => smallLines(cell).length)) * SMALL_LINE;
+    const middle = y + (narrow ? 15 : height / 2);
+    y += height + (narrow ? 26 : 0);
     return [
-      text(0, y + cellHeight / 2, fitted(label, labelWidth)),
-      text(left - 12, y + cellHeight / 2, remark, { anchor: "end", tone: "faint" }),
-      cells.map((cell, column) => drawCell(cell, left + column * cellWidth, y)),
+      linked(null, row.label, text(0, middle, fitted(row.label, labelWidth))),
+      text(narrow ? width : left - 12, middle, row.remark ?? "", { anchor: "end", tone: "faint" }),
+      row.cells.map((_, column) => drawCell(row, column, y - height, height)),
     ];
-  };
-  const drawHeading = (lines, column) =>
-    lines.map((content, at) =>
-      text(left + (column + 0.5) * cellWidth, top + (at - lines.length) * 16, content, {
-        anchor: "middle",
-        tone: "faint",
-      }),
-    );
-  const keyed = cells.some((cell) => cell.remark && !fits(cell));
-  const height = top + rows.length * cellHeight + (keyed ? 26 : 0);
-  const key = keyed && text(0, height - 10, KEY, { tone: "faint" });
-  const plot = canvas(height, headings.map(drawHeading), rows.map(drawRow), key);
-  plot.setAttribute("viewBox", `0 0 ${Math.max(WIDTH, left + columns.length * cellWidth)} ${height}`);
-  return plot;
-}
-
-function wrapped(label, width) {
-  const lines = [""];
-  for (const word of label.split(/(?<=[ \-+/:_])/)) {
-    if (lines.at(-1) && widthOf(lines.at(-1) + word) > width) lines.push("");
-    lines[lines.length - 1] += word;
-  }
-  return lines.map((content) => fitted(content, width));
+  });
+  const below = footer([...(brief ? [KEY] : []), ...notes].map((note) => [note, "faint"]), width, y);
+  return canvas(
+    Math.max(width, Math.floor(left + columns.length * cellWidth)),
+    below.bottom,
+    lines(0, 9, heading, { tone: "strong" }),
+    names.map(drawName),
+    drawn,
+    below.drawn,
+  );
 }

@@ -1,73 +1,92 @@
-// Values with error bars, a row for each system.
+// A chart whose places are rows: values with error bars, and their figures beside them.
 
 import { svg } from "./dom.js";
-import { described, figure, interval, tick } from "./figures.js";
-import { WIDTH, canvas, dot, fitted, legend, line, linearScale, series, text, widthOf } from "./plot.js";
+import { described, tick } from "./figures.js";
+import { LINE, canvas, isNarrow, legend, line, linearScale, lines, linked } from "./plot.js";
+import { marker, series, text, widthOf, wrapped } from "./plot.js";
 
-const LINE_HEIGHT = 17;
-const FIGURES_WIDTH = 190;
+const PADDING = 9;
 
 /**
- * Rows are {label, rank, remark, scores}, with a score or nothing for each of `kinds`.
- * What a score leaves out stands under its figure, and a dashed line leads to its worst case.
- * `reference` is {value, label}: a dashed line, such as chance.
+ * What a score leaves out stands under its bar, and a dashed line leads to its worst case.
+ * On a narrow screen, a row's name stands above its bars and not beside them.
  */
-export function intervalPlot({ rows, kinds, notation, axis, reference, signed = false }) {
-  const labels = rows.flatMap((row) => [row.label, row.remark ?? ""]);
-  const indent = Math.max(...rows.map((row) => (row.rank ? widthOf(row.rank) + 14 : 0)));
-  const left = indent + Math.min(340, Math.max(...labels.map(widthOf))) + 28;
-  const right = WIDTH - FIGURES_WIDTH;
-  const pitch = (rows.some((row) => row.scores.some((score) => score?.remark)) ? 2 : 1) * LINE_HEIGHT;
-  const rowHeight = Math.max(kinds.length * pitch, (rows.some((row) => row.remark) ? 2 : 1) * LINE_HEIGHT) + 16;
-  const top = reference?.label ? 24 : 4;
-  const bottom = top + rows.length * rowHeight;
-  const values = rows
-    .flatMap((row) => row.scores)
-    .flatMap((score) => [score?.value, score?.low, score?.high, score?.worst]);
+export function intervalPlot(chart, width, linkOf) {
+  const { reference, x: { places } } = chart;
+  const narrow = isNarrow(width);
+  const points = chart.series.flatMap((each) => each.points);
+  const widest = (texts, ...font) => Math.max(0, ...texts.map((each) => widthOf(each ?? "", ...font)));
+  const indent = places.some((place) => place.rank) ? widest(places.map((place) => place.rank), 13, 600) + 14 : 0;
+  const names = narrow ? width - indent : Math.min(width / 3, widest(places.flatMap((p) => [p.name, p.remark])) + 1);
+  const detailsAt = width - widest(points.map((point) => point.detail), 12) - 1;
+  const left = narrow ? Math.max(indent, 12) : indent + names + 32;
+  const right = detailsAt - widest(points.map((point) => point.text), 13, 700) - (narrow ? 20 : 36);
+  const values = points.flatMap(({ value, low, high, worst }) => [value, low, high, worst]);
   const x = linearScale([...values, reference?.value], left, right);
+  const rules = (from, to) => [
+    x.ticks.map((value) => line(x(value), from, x(value), to, "grid")),
+    reference && line(x(reference.value), from, x(reference.value), to, "reference"),
+  ];
 
-  const bar = (score, kind, y) =>
+  const drawBar = (point, number, y, notes) =>
     svg(
       "g",
-      { class: series(kind) },
-      svg("title", {}, `${kinds[kind]}: ${described(notation, score)}`),
-      score.worst != null && [
-        line(x(score.worst), y, x(score.value ?? score.worst), y, "slack"),
-        line(x(score.worst), y - 5, x(score.worst), y + 5, "limit"),
-      ],
-      score.remark && text(WIDTH, y + LINE_HEIGHT - 2, score.remark, { anchor: "end", tone: "caution" }),
-      score.low != null && score.high != null && line(x(score.low), y, x(score.high), y, "bar"),
-      score.value != null && dot(x(score.value), y, kind > 0),
-      text(right + 74, y, figure(notation, score.value, { signed }), {
-        anchor: "end",
-        tone: kind ? "faint" : "strong",
-      }),
-      text(right + 84, y, interval(notation, score), { tone: "faint" }),
+      { class: series(number) },
+      linked(
+        linkOf(point, chart.series[number]),
+        `${point.name}: ${described(point)}`,
+        point.worst != null && [
+          line(x(point.worst), y, x(point.value ?? point.worst), y, "slack"),
+          line(x(point.worst), y - 5, x(point.worst), y + 5, "limit"),
+        ],
+        point.low != null && point.high != null && line(x(point.low), y, x(point.high), y, "bar"),
+        point.value != null && marker(x(point.value), y, number, point.note),
+        text(detailsAt - 8, y, point.text, { anchor: "end", tone: number ? "faint" : point.best ? "strong" : "" }),
+        text(detailsAt, y, point.detail ?? "", { tone: "faint" }),
+      ),
+      lines(width, y + LINE - 1, notes, { anchor: "end", tone: "caution" }),
     );
-  const drawRow = ({ label, rank, remark, scores }, at) => {
-    const middle = top + (at + 0.5) * rowHeight;
-    const first = middle - (kinds.length * pitch - LINE_HEIGHT) / 2;
+
+  const top = reference ? 22 : 0;
+  let y = top;
+  const rows = places.map(({ name, rank, remark }, at) => {
+    const [nameLines, remarkLines] = [wrapped(name, names), remark ? wrapped(remark, names, 12) : []];
+    const nameHeight = (nameLines.length + remarkLines.length) * LINE;
+    const first = y + PADDING + LINE / 2;
+    let next = first + (narrow ? nameHeight + 2 : 0);
+    const barsTop = narrow ? next - LINE / 2 : y;
+    const bars = chart.series.map((each, number) => {
+      const point = each.points.find((candidate) => candidate.x === at);
+      if (!point) return null;
+      const notes = point.note ? wrapped(point.note, width - left, 12) : [];
+      next += (1 + notes.length) * LINE;
+      return drawBar(point, number, next - (1 + notes.length) * LINE, notes);
+    });
+    const start = y;
+    y = Math.max(next, first + nameHeight) - LINE / 2 + PADDING;
     return [
-      at > 0 && line(0, middle - rowHeight / 2, WIDTH, middle - rowHeight / 2, "grid"),
-      rank && text(0, middle - (remark ? 8 : 0), rank, { tone: "strong rank" }),
-      text(indent, middle - (remark ? 8 : 0), fitted(label, left - indent - 24)),
-      remark && text(indent, middle + 9, fitted(remark, left - indent - 24), { tone: "faint" }),
-      scores.map((score, kind) => score && bar(score, kind, first + kind * pitch)),
+      rules(barsTop, y),
+      at > 0 && line(0, start, width, start, "grid"),
+      rank && text(0, first, rank, { tone: "strong rank" }),
+      lines(indent, first, nameLines, { tone: "name" }),
+      lines(indent, first + nameLines.length * LINE, remarkLines, { tone: chart.kind === "scores" ? "caution" : "faint" }),
+      bars,
     ];
-  };
-  const entries = kinds.map((label, kind) => ({ label, tone: series(kind), hollow: kind > 0 }));
+  });
+
+  const labels = x.ticks.map((value) => tick(value, chart.percent));
+  const every = Math.ceil((widest(labels, 12) + 8) / (x(x.ticks[1]) - x(x.ticks[0])));
+  const title = wrapped(chart.score_label, width, 12);
+  const middle = Math.max((left + right) / 2, widest(title, 12) / 2);
+  const keyAt = y + 38 + (narrow ? title.length * LINE + 4 : 0);
+  const key = chart.series.length > 1 && legend(chart.series.map((each) => each.label), 0, keyAt, width);
   return canvas(
-    bottom + 54,
-    x.ticks.map((value) => [
-      line(x(value), top, x(value), bottom, "grid"),
-      text(x(value), bottom + 14, tick(notation, value), { anchor: "middle", tone: "faint" }),
-    ]),
-    reference && [
-      line(x(reference.value), top - 4, x(reference.value), bottom, "reference"),
-      text(x(reference.value), 10, reference.label, { anchor: "middle", tone: "faint" }),
-    ],
-    rows.map(drawRow),
-    text((left + right) / 2, bottom + 40, axis, { anchor: "middle", tone: "faint" }),
-    kinds.length > 1 && legend(entries, 0, bottom + 40).drawn,
+    width,
+    Math.max(y + 30 + title.length * LINE, key.bottom ?? 0),
+    reference && text(x(reference.value), 10, reference.label, { anchor: x(reference.value) < 36 ? "start" : "middle", tone: "faint" }),
+    rows,
+    x.ticks.map((value, at) => at % every === 0 && text(x(value), y + 14, labels[at], { anchor: "middle", tone: "faint" })),
+    lines(middle, y + 38, title, { anchor: "middle", tone: "faint" }),
+    key.drawn,
   );
 }

@@ -1,8 +1,11 @@
-// What all plots share: scales, text, legends, and the card that saves a plot as SVG.
+// What all plots share: scales, text, legends, and the card that fits a plot to the screen and saves it.
 
-import { fill, html, select, svg } from "./dom.js";
+import { chosen, settingMenu } from "./address.js";
+import { fill, html, svg } from "./dom.js";
 
-export const WIDTH = 1040;
+const FULL_WIDTH = 1040;
+const NARROW = 600;
+export const LINE = 17;
 
 const SERIES_COLOURS = 8;
 const PAINT = [
@@ -15,39 +18,80 @@ const PAINT = [
   "font-size",
   "font-weight",
 ];
+// Their number has no factor in common with the colours', so the first 40 series all differ.
+const SHAPES = [
+  "M-4.5,0a4.5,4.5 0 1,0 9,0a4.5,4.5 0 1,0 -9,0",
+  "M-4,-4h8v8h-8z",
+  "M0,-5.5l5.5,5.5l-5.5,5.5l-5.5,-5.5z",
+  "M0,-5l5,9h-10z",
+  "M0,5l5,-9h-10z",
+];
 const ruler = document.createElement("canvas").getContext("2d");
+
+export const isNarrow = (width) => width < NARROW;
 
 export const series = (number) => `series-${number % SERIES_COLOURS}`;
 
-export const canvas = (height, ...children) =>
-  svg("svg", { class: "plot", viewBox: `0 0 ${WIDTH} ${height}`, width: WIDTH, height }, children);
+export const canvas = (width, height, ...children) =>
+  svg("svg", { class: "plot", viewBox: `0 0 ${width} ${height}`, width, height }, children);
 
 export const text = (x, y, content, { anchor = "start", tone } = {}) =>
   svg("text", { x, y, dy: "0.35em", "text-anchor": anchor, class: tone }, content);
 
+export const lines = (x, y, contents, options) =>
+  contents.map((content, at) => text(x, y + at * LINE, content, options));
+
 export const line = (x1, y1, x2, y2, tone) => svg("line", { x1, y1, x2, y2, class: tone });
 
-export const dot = (cx, cy, hollow) =>
-  svg("circle", { cx, cy, r: 4.5, class: hollow ? "dot hollow" : "dot" });
+export const marker = (x, y, number, hollow) =>
+  svg("path", {
+    d: SHAPES[number % SHAPES.length],
+    transform: `translate(${x} ${y})`,
+    class: hollow ? "dot hollow" : "dot",
+  });
 
-export function widthOf(content) {
-  ruler.font = `13px ${getComputedStyle(document.body).fontFamily}`;
+/** With no address it is a plain group. */
+export const linked = (href, tip, ...children) =>
+  svg(href ? "a" : "g", { href }, svg("title", {}, tip), children);
+
+export function widthOf(content, size = 13, weight = 400) {
+  ruler.font = `${weight} ${size}px ${getComputedStyle(document.body).fontFamily}`;
   return ruler.measureText(content).width;
 }
 
 /** Cut in the middle, since names tend to differ at their ends. */
-export function fitted(content, width) {
+export function fitted(content, width, size) {
   let kept = Math.min(Math.ceil(content.length / 2), 60);
   let shown = content;
-  while (widthOf(shown) > width && --kept > 1) shown = `${content.slice(0, kept)}…${content.slice(-kept)}`;
+  while (widthOf(shown, size) > width && --kept > 1)
+    shown = `${content.slice(0, kept)}…${content.slice(-kept)}`;
   return shown;
+}
+
+export const wordsOf = (content) => content.split(/(?<=[ \-+/:_,])/);
+
+/** Lines that break only between words. */
+export function wrapped(content, width, size) {
+  const found = [""];
+  for (const word of wordsOf(content)) {
+    if (found.at(-1) && widthOf(found.at(-1) + word.trimEnd(), size) > width) found.push("");
+    found[found.length - 1] += word;
+  }
+  return found.map((each) => fitted(each.trimEnd(), width, size));
+}
+
+/** Notes under a plot, which are [text, tone] pairs. */
+export function footer(notes, width, top) {
+  const all = notes.flatMap(([note, tone]) => wrapped(note, width, 12).map((content) => [content, tone]));
+  const drawn = all.map(([content, tone], at) => text(0, top + 14 + at * LINE, content, { tone }));
+  return { drawn, bottom: top + (all.length && 8 + all.length * LINE) };
 }
 
 /** A linear scale from the values' range, widened to round ticks, onto pixels. */
 export function linearScale(values, from, to) {
   const known = values.filter(Number.isFinite);
   const [least, most] = known.length ? [Math.min(...known), Math.max(...known)] : [0, 1];
-  const rough = (most - least || Math.abs(most) || 1) / 6;
+  const rough = (most - least || Math.abs(most) || 1) / 7;
   const step = [1, 2, 5, 10]
     .map((factor) => factor * 10 ** Math.floor(Math.log10(rough)))
     .find((size) => size >= rough);
@@ -59,39 +103,65 @@ export function linearScale(values, from, to) {
   });
 }
 
-/** Entries are {label, tone, hollow}. They flow into lines from (left, top). */
-export function legend(entries, left, top) {
+/** The series' labels flow into lines from (left, top). */
+export function legend(labels, left, top, width) {
   let [x, y] = [left, top];
-  const drawn = entries.map(({ label, tone, hollow }) => {
-    const width = widthOf(label) + 40;
-    if (x > left && x + width > WIDTH) [x, y] = [left, y + 22];
-    x += width;
-    return svg("g", { class: tone }, dot(x - width + 5, y, hollow), text(x - width + 16, y, label));
+  const drawn = labels.map((label, number) => {
+    const shown = fitted(label, width - left - 20);
+    const needed = widthOf(shown) + 36;
+    if (x > left && x + needed - 18 > width) [x, y] = [left, y + 22];
+    x += needed;
+    const start = x - needed;
+    return svg("g", { class: `key ${series(number)}` }, marker(start + 6, y, number), text(start + 17, y, shown));
   });
-  return { drawn, bottom: y + 14 };
+  return { drawn, bottom: y + 12 };
 }
 
-/** `draw` gets the chosen value of `choice`, which is {label, options} if the plot has a menu. */
-export function plotCard({ title, caption, choice, draw }) {
-  const holder = html("div", { class: "plot-holder" });
-  const show = (value) => {
-    const plot = draw(value);
-    plot.setAttribute("aria-label", title);
-    fill(holder, plot);
-  };
-  show(choice?.options[0][0]);
-  return html(
+export const card = (title, caption, controls, ...content) =>
+  html(
     "section",
-    { class: "card", "aria-label": title },
+    { class: "card scores", "aria-label": title },
     html(
       "div",
       { class: "card-head" },
-      html("div", {}, html("h2", {}, title), html("p", { class: "muted" }, caption)),
-      choice?.options.length > 1 && select(choice.label, choice.options, show),
-      html("button", { onclick: () => save(holder.firstChild, title) }, "Save SVG"),
+      html("div", {}, html("h2", {}, title), caption && html("p", { class: "muted" }, caption)),
+      controls,
     ),
-    holder,
+    content,
   );
+
+/**
+ * `draw` gets a width and the chosen value of `choice`, which is {name, label, options} if there is a menu.
+ * A plot is drawn again for each width, and never scaled, so its text stays the size of the page's.
+ */
+export function plotCard({ title, caption, choice, draw }) {
+  const holder = html("div", { class: "plot-holder" });
+  let value = choice && chosen(choice.name, choice.options);
+  let drawnAt;
+  const show = (width) => {
+    drawnAt = width;
+    fill(holder, draw(width, value)).firstChild.setAttribute("aria-label", title);
+  };
+  // A guess at first, since the page must have its height before its scroll position is restored.
+  show(Math.min(FULL_WIDTH, innerWidth - (innerWidth > 640 ? 82 : 50)));
+  new ResizeObserver(() =>
+    requestAnimationFrame(() => holder.clientWidth && holder.clientWidth !== drawnAt && show(holder.clientWidth)),
+  ).observe(holder);
+  const choose = (next) => {
+    value = next;
+    show(drawnAt);
+  };
+  const saveAtFullWidth = () => {
+    const width = drawnAt;
+    show(FULL_WIDTH);
+    save(holder.firstChild, title);
+    show(width);
+  };
+  const controls = [
+    choice?.options.length > 1 && settingMenu(choice.name, choice.label, choice.options, choose),
+    html("button", { onclick: saveAtFullWidth }, "Save SVG"),
+  ];
+  return card(title, caption, controls, holder);
 }
 
 /** The file has no style sheet, so each element takes its paint with it. */
@@ -101,9 +171,14 @@ function save(plot, title) {
   plot.querySelectorAll("*").forEach((element, at) => {
     const style = getComputedStyle(element);
     for (const name of PAINT) copies[at].setAttribute(name, style.getPropertyValue(name));
+    copies[at].removeAttribute("href");
   });
-  const paper = getComputedStyle(plot.closest(".card")).backgroundColor;
-  copy.prepend(svg("rect", { width: "100%", height: "100%", fill: paper }));
+  const { width, height } = plot.viewBox.baseVal;
+  const page = { x: -16, y: -16, width: width + 32, height: height + 32 };
+  copy.setAttribute("viewBox", Object.values(page).join(" "));
+  copy.setAttribute("width", page.width);
+  copy.setAttribute("height", page.height);
+  copy.prepend(svg("rect", { ...page, fill: getComputedStyle(plot.closest(".card")).backgroundColor }));
   const href = URL.createObjectURL(
     new Blob([new XMLSerializer().serializeToString(copy)], { type: "image/svg+xml" }),
   );

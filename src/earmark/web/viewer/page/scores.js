@@ -1,185 +1,160 @@
-// The page of one benchmark's scores.
+// The page of one benchmark's scores: who leads, by how much, and where. All of it follows the chosen metric.
 
-import { checkpointsCard } from "./checkpoints.js";
-import { codecCards } from "./codecs.js";
-import { html, notices, unique } from "./dom.js";
-import { axisTitle, count, described, figure, meritOf, nameOf, scoreOf } from "./figures.js";
+import { chosen, itemsLink, remember, setting, settingMenu } from "./address.js";
+import { curvePlot } from "./curve-plot.js";
+import { fill, html, notices, select, unique } from "./dom.js";
+import { count } from "./figures.js";
 import { heatMap } from "./heat-map.js";
 import { intervalPlot } from "./interval-plot.js";
-import { plotCard } from "./plot.js";
-import { variantCards } from "./variants.js";
+import { card, plotCard } from "./plot.js";
+import { noteList, table, tableCard } from "./tables.js";
 
 const STATES = ["items", "scored", "unparsed", "refused", "failed"];
-const MOST_GROUPS = 200;
+const MOST_PAIRS_UNASKED = 15;
+const WITHHELD = "The answers of this benchmark are withheld, so there are replies but no scores.";
+const OWN_INTERVALS = "Bars are each score's own 95% interval; only a paired difference tests a change.";
+const CAPTIONS = {
+  scores: "Bars are 95% intervals, on each run's own items.",
+  checkpoints: OWN_INTERVALS,
+  degradation: OWN_INTERVALS,
+  bit_rate: "Bars are 95% intervals. Bit rates leave out any container.",
+  changes: "On the items that failed in neither, with a paired 95% interval.",
+  stability: "The share of token ids that survive decoding and encoding again. Bars are 95% intervals.",
+};
 
 export function scoresPage(board) {
-  const scored = board.runs.some((run) => run.scores.length);
-  return html(
-    "div",
-    { class: "sheet" },
-    notices(
-      scored
-        ? board.warnings
-        : ["The answers of this benchmark are withheld, so there are replies but no scores."],
-    ),
-    scored && [
-      checkpointsCard(board),
-      scoresCard(board),
-      board.differences.map(differencesCard),
-      codecCards(board),
-      variantCards(board),
-      groupsCard(board),
-    ],
-    runsCard(board),
+  const { rankings } = board;
+  if (!board.scored) return html("div", { class: "sheet" }, notices([WITHHELD]), countsCard(board, rankings[0]));
+  const [verdict, cards] = [html("div", {}), html("div", { class: "cards" })];
+  const show = (ranking) => {
+    fill(verdict, verdictOf(board, ranking));
+    fill(cards, cardsOf(board, ranking));
+  };
+  const options = rankings.map(({ heading }, at) => [at, heading]);
+  const menu = select("Metric", options, (at) => {
+    const { metric, rule } = rankings[at];
+    remember({ metric: metric !== board.metric && metric, rule: rule !== board.rule && rule });
+    show(rankings[at]);
+  });
+  const isAsked = ({ metric, rule }) =>
+    metric === (setting("metric") ?? board.metric) && rule === (setting("rule") ?? board.rule);
+  menu.value = Math.max(0, rankings.findIndex(isAsked));
+  show(rankings[menu.value]);
+  return html("div", { class: "sheet" }, html("div", { class: "verdict" }, verdict, rankings.length > 1 && menu), cards);
+}
+
+const linkTo = (board, { metric, rule }, filters) => itemsLink(board, { metric, rule, ...filters });
+
+function verdictOf(board, ranking) {
+  if (!ranking.verdict) return html("h2", {}, ranking.heading);
+  const { lead, reason, first, nearest } = ranking.verdict;
+  const link = (better, worse) =>
+    html("a", { href: linkTo(board, ranking, { better, worse }) }, `Where ${better} does better`);
+  const warnings = board.warnings.length;
+  return [
+    html("h2", {}, lead),
+    html("p", {}, reason, warnings > 0 && html("b", {}, ` Mind the warning${warnings > 1 ? "s" : ""} below.`)),
+    html("p", { class: "links" }, link(first, nearest), link(nearest, first)),
+  ];
+}
+
+function cardsOf(board, ranking) {
+  const charts = (...kinds) =>
+    ranking.charts.filter(({ kind }) => kinds.includes(kind)).map((chart) => chartCard(board, ranking, [chart]));
+  const { leaderboard, steps, pairs } = ranking;
+  const beyondTheChart = leaderboard.header.length - leaderboard.labels > 1 + ranking.charts[0].series.length;
+  return [
+    charts("checkpoints"),
+    charts("scores"),
+    notices(board.warnings),
+    charts("bit_rate"),
+    steps.map((shown) => tableCard(shown)),
+    pairs && pairsCard(board, ranking),
+    groupsCard(board, ranking),
+    charts("degradation", "changes"),
+    ranking.variants.map((shown) => tableCard(shown)),
+    board.stability.length > 0 && chartCard(board, ranking, board.stability),
+    beyondTheChart && tableCard(leaderboard, "All metrics"),
+    countsCard(board, ranking),
+  ];
+}
+
+/** Several charts are parts of one, with a menu. */
+function chartCard(board, ranking, charts) {
+  const [{ kind, title, x, worst_case_notes: worstCase }] = charts;
+  const ranked = x.places.some((place) => place.rank);
+  const caption = [
+    CAPTIONS[kind],
+    ranked && "Ranks come from paired tests, and a range is a statistical tie.",
+    charts[0].series.some(({ points }) => points.some((point) => point.worst != null)) &&
+      "A dashed line leads to the worst case for the items left out.",
+    ...(ranked ? worstCase : []),
+  ];
+  const linkOf = ({ run, variant }, series) =>
+    kind !== "stability" && linkTo(board, ranking, { run, variant, ...(kind === "scores" && { rule: series.label }) });
+  const plot = ["scores", "changes"].includes(kind) ? intervalPlot : curvePlot;
+  return plotCard({
+    title,
+    caption: caption.filter(Boolean).join(" "),
+    choice: { name: "codebook", label: "Codebook", options: charts.map(({ part }) => [part, part]) },
+    draw: (width, chosenPart) => plot(charts.find(({ part }) => part === chosenPart), width, linkOf),
+  });
+}
+
+/** Many runs have too many pairs to read, so those of the first in rank come first. */
+function pairsCard(board, ranking) {
+  const { header, rows, labels, notes } = ranking.pairs;
+  const options = unique(rows.flatMap(([a, b]) => [a.text, b.text])).map((run) => [run, `pairs with ${run}`]);
+  options.splice(rows.length > MOST_PAIRS_UNASKED ? 1 : 0, 0, ["*", "all pairs"]);
+  const holder = html("div", {});
+  const withLinks = ([a, b, ...figures]) => [
+    { ...a, href: linkTo(board, ranking, { better: a.text, worse: b.text }) },
+    { ...b, href: linkTo(board, ranking, { better: b.text, worse: a.text }) },
+    ...figures,
+  ];
+  const show = (run) => {
+    const kept = rows.filter(([a, b]) => ["*", a.text, b.text].includes(run));
+    fill(holder, table({ header, labels, rows: kept.map(withLinks) }));
+  };
+  show(chosen("pairs", options));
+  return card(
+    "Differences",
+    `${ranking.heading}. A name opens the items on which that run does better than the other.`,
+    rows.length > 3 && settingMenu("pairs", "Pairs", options, show),
+    holder,
+    noteList(notes),
   );
 }
 
-function scoresCaption(board) {
-  const scores = board.runs.flatMap((run) => run.scores);
-  const ranked = board.runs.some((run) => run.rank);
-  return [
-    "Bars are 95% intervals, on each run's own items.",
-    ranked && "Ranks come from the paired tests below; a range is a statistical tie.",
-    scores.some((score) => score.worst != null) &&
-      "A dashed line leads to the score with the worst score for what it leaves out, which is what ranks.",
-    ranked &&
-      scores.some((score) => score.unbounded) &&
-      "Where a metric has no worst score, a run that leaves out more items ranks lower.",
-  ]
-    .filter(Boolean)
-    .join(" ");
-}
-
-function scoresCard(board) {
-  const metrics = unique([board.metric, ...board.metric_order]);
-  const draw = (metric) => {
-    const rules = ["careful", "official", "aligned"].filter((rule) =>
-      board.runs.some((run) => scoreOf(run, metric, { rule })),
-    );
-    const rows = board.runs.map((run) => ({
-      label: run.label,
-      rank: metric === board.metric && run.rank && unique(run.rank).join("–"),
-      remark: run.shortfall,
-      scores: rules.map((rule) => scoreOf(run, metric, { rule })),
-    }));
-    const chance = rows[0].scores[0]?.chance;
-    const reference = chance ? { value: chance, label: "chance" } : null;
-    return intervalPlot({
-      rows,
-      kinds: rules,
-      notation: board.metrics[metric],
-      axis: axisTitle(board, metric),
-      reference,
-    });
+function groupsCard(board, ranking) {
+  if (!ranking.groups.length) return null;
+  const draw = (width, tag) => {
+    const map = ranking.groups.find((each) => each.tag === tag);
+    const linkOf = (row, column) => linkTo(board, ranking, { run: map.runs[column], group: { [tag]: row.label } });
+    return heatMap(map, width, linkOf);
   };
   return plotCard({
-    title: "Scores",
-    caption: scoresCaption(board),
-    choice: { label: "Metric", options: metrics.map((metric) => [metric, nameOf(metric)]) },
+    title: "Groups",
+    caption: `${board.metrics[ranking.metric].ranked ? "Stronger colour is better. " : ""}A cell opens its items.`,
+    choice: { name: "group", label: "Group by", options: ranking.groups.map(({ tag }) => [tag, `by ${tag}`]) },
     draw,
   });
 }
 
-function differencesCard({ header, rows, labels, notes }) {
-  const side = (at) => ({ class: at < labels ? "name" : null });
-  const cell = ({ text, aside, best }, at) =>
-    html("td", side(at), best ? html("b", {}, text) : text, html("span", { class: "muted" }, ` ${aside}`));
-  return html(
-    "section",
-    { class: "card", "aria-label": "Differences" },
-    html("h2", {}, "Differences"),
-    countsTable(
-      header.map((name, at) => html("th", side(at), name)),
-      rows.map((row) => row.map(cell)),
-    ),
-    html(
-      "ul",
-      { class: "notes" },
-      notes.map((note) => html("li", {}, note)),
-    ),
-  );
-}
-
-const countsTable = (header, rows) =>
-  html(
-    "div",
-    { class: "plot-holder" },
-    html(
-      "table",
-      { class: "counts" },
-      [header, ...rows].map((cells) => html("tr", {}, cells)),
-    ),
-  );
-
-function groupsCard(board) {
-  const { metric, rule } = board;
-  const notation = board.metrics[metric];
-  const scores = board.runs.flatMap((run) => run.scores).filter((score) => score.metric === metric);
-  const groupsOf = (tag) =>
-    unique(scores.map((score) => score.group[tag]))
-      .filter((value) => value != null)
-      .sort(new Intl.Collator("en", { numeric: true }).compare);
-  const tags = board.tags.filter((tag) => groupsOf(tag).length > 1 && groupsOf(tag).length <= MOST_GROUPS);
-  const row = (tag, value) => {
-    const found = board.runs.map((run) => scoreOf(run, metric, { rule, group: { [tag]: value } }));
-    const sizes = unique(found.filter(Boolean).map((score) => score.n)).sort((a, b) => a - b);
-    const href = `#${new URLSearchParams({ board: board.number, page: "items", tag: JSON.stringify([tag, value]) })}`;
-    return {
-      label: value,
-      remark: `n = ${unique([sizes[0] ?? 0, sizes.at(-1) ?? 0])
-        .map(count)
-        .join("–")}`,
-      cells: found.map((score) => scoreCell(notation, score, href)),
-    };
-  };
-  if (!tags.length) return null;
-  return plotCard({
-    title: "Groups",
-    caption: `${axisTitle(board, metric)}; ${rule} rule.${notation.ranked ? " Stronger colour is better." : ""} A cell opens its items.`,
-    choice: { label: "Group by", options: tags.map((tag) => [tag, `by ${tag}`]) },
-    draw: (tag) =>
-      heatMap({
-        columns: board.runs.map((run) => run.label),
-        rows: groupsOf(tag).map((value) => row(tag, value)),
-      }),
-  });
-}
-
-export const scoreCell = (notation, score, href) =>
-  score?.value == null && !score?.remark
-    ? { text: "–", tip: "No score" }
-    : {
-        merit: meritOf(notation, score),
-        remark: score.remark,
-        omitted: score.omitted,
-        text: figure(notation, score.value),
-        tip: described(notation, score),
-        href,
-      };
-
-function runsCard(board) {
-  const notes = unique(board.runs.flatMap((run) => run.notes));
-  const whose = (note) => {
-    const labels = board.runs.filter((run) => run.notes.includes(note)).map((run) => run.label);
-    return labels.length < board.runs.length && html("b", {}, `${labels.join(", ")}: `);
-  };
-  const states = unique([...STATES, ...board.counts.flatMap(({ counts }) => Object.keys(counts))]);
-  const row = ({ label, counts }) => [
-    html("td", {}, label),
-    states.map((state) => html("td", {}, "items" in counts ? count(counts[state] ?? 0) : "–")),
+function countsCard(board, ranking) {
+  const states = unique([...STATES, ...ranking.counts.flatMap(({ counts }) => Object.keys(counts))]);
+  const row = ({ label, run, variant, counts }) => [
+    { text: label },
+    ...states.map((state) => ({
+      text: "items" in counts ? count(counts[state] ?? 0) : "–",
+      href: counts[state] > 0 && STATES.indexOf(state) > 1 && linkTo(board, ranking, { run, variant, state }),
+    })),
   ];
-  return html(
-    "section",
-    { class: "card", "aria-label": "What became of the items" },
-    html("h2", {}, "What became of the items"),
-    countsTable(
-      ["system", ...states].map((name) => html("th", {}, name)),
-      board.counts.map(row),
-    ),
-    html(
-      "ul",
-      { class: "notes" },
-      notes.map((note) => html("li", {}, whose(note), note)),
-    ),
+  return card(
+    "What became of the items",
+    board.scored && `Under ${ranking.heading}.`,
+    null,
+    table({ header: ["system", ...states].map((text) => ({ text })), rows: ranking.counts.map(row), labels: 1 }),
+    noteList(board.notes.map(({ text, runs }) => [runs.length > 0 && html("b", {}, `${runs.join(", ")}: `), text])),
   );
 }
