@@ -1,11 +1,11 @@
-"""A comparison's checkpoints, by step."""
+"""A comparison's curves as tables: checkpoints by step, and codecs by bit rate."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import pairwise
 from typing import Any
 
-from earmark.report.leaderboards import difference_cell, partial_notes, worst_case_notes
+from earmark.report.leaderboards import difference_cell, heading_cell, partial_notes, worst_case_notes
 from earmark.report.table import (
     PARTIAL,
     Cell,
@@ -14,11 +14,10 @@ from earmark.report.table import (
     mark_best,
     score_cell,
     table_from_columns,
-    with_unit,
 )
 from earmark.results.compare.benchmark import BenchmarkComparison, PairedDifference
-from earmark.results.compare.curves import Curve, find_curves
-from earmark.results.formatting import is_ranked
+from earmark.results.compare.curves import BIT_RATE, Curve, find_curves, find_rate_curves
+from earmark.results.formatting import format_value, heading, is_ranked, metric_name
 from earmark.stats.significance import LEVEL
 
 _BAR_WIDTH = 32
@@ -26,8 +25,13 @@ _BAR_WIDTH = 32
 
 def curve_tables(comparison: BenchmarkComparison, *, drawn: bool) -> Iterator[ReportTable]:
     """`drawn` adds the curve in characters, for a terminal."""
+    yield from _step_tables(comparison, drawn=drawn)
+    if drawn:  # otherwise it would only repeat the leaderboard
+        yield from _rate_tables(comparison)
+
+
+def _step_tables(comparison: BenchmarkComparison, *, drawn: bool) -> Iterator[ReportTable]:
     headline = comparison.headline
-    title = with_unit(comparison.name_of(headline), headline.metric)
     for curve in find_curves(comparison.given):
         entries = list(curve.points.values())
         if len(entries) < 2:
@@ -42,7 +46,7 @@ def curve_tables(comparison: BenchmarkComparison, *, drawn: bool) -> Iterator[Re
         columns = [
             [Cell("Step"), *steps],
             [Cell("n"), *(count_cell(cell.n) for cell in cells)],
-            [Cell(title), *cells],
+            [heading_cell(comparison, headline), *cells],
             [Cell("Change"), *changes],
             *([[Cell("Curve"), *_bars(cells)]] if drawn else []),
         ]
@@ -53,6 +57,24 @@ def curve_tables(comparison: BenchmarkComparison, *, drawn: bool) -> Iterator[Re
             *partial_notes(entries),
         ]
         yield table_from_columns(f"{comparison.title}: {curve.label} by step", columns, notes=notes)
+
+
+def _rate_tables(comparison: BenchmarkComparison) -> Iterator[ReportTable]:
+    """Only where some codec was run at several rates."""
+    headline, found = comparison.headline, find_rate_curves(comparison.given)
+    if headline.metric == BIT_RATE or not any(len(curve.points) > 1 for curve in found.curves):
+        return
+    points = [(curve.label, rate, entry) for curve in found.curves for rate, entry in curve.points]
+    cells = [score_cell(comparison.scores[entry]) for *_, entry in points]
+    columns = [
+        [Cell("Series"), *(Cell(series) for series, *_ in points)],
+        [Cell("System"), *(Cell(e.label + (PARTIAL if e.shortfall else "")) for *_, e in points)],
+        [Cell(heading(BIT_RATE, None)), *(Cell(format_value(BIT_RATE, rate), value=rate) for _, rate, _ in points)],
+        [heading_cell(comparison, headline), *cells],
+        [Cell("Curve"), *_bars(cells)],
+    ]
+    notes = [*found.notes, *partial_notes([entry for *_, entry in points])]
+    yield table_from_columns(f"{comparison.title}: {metric_name(headline.metric)} by bit rate", columns, 2, notes)
 
 
 def is_one_curve(comparison: BenchmarkComparison) -> bool:
