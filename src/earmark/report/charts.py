@@ -10,8 +10,8 @@ from earmark.report.leaderboards import fact_cells, headline_cells
 from earmark.report.table import Cell, score_cell
 from earmark.results.compare.benchmark import BenchmarkComparison
 from earmark.results.compare.curves import BIT_RATE, find_curves, find_rate_curves
-from earmark.results.compare.entries import Entry, Measure, join_notes
-from earmark.results.formatting import format_interval, format_p, format_value, heading, is_percentage
+from earmark.results.compare.entries import Entry, Measure, describe_omitted, join_notes
+from earmark.results.formatting import format_interval, format_value, heading, is_percentage, state_p
 from earmark.scoring.differences import Difference
 from earmark.types import ORIGINAL
 
@@ -297,7 +297,7 @@ def _levels_by_family(variants: Sequence[str]) -> Mapping[str, Mapping[str, str]
 
 
 def _size_and_p(found: Difference) -> str:
-    p = "" if found.p is None else f", p = {format_p(found.p)}".replace("= <", "< ")
+    p = "" if found.p is None else f", {state_p(found.p)}"
     return f"n = {found.n:,}{p}"
 
 
@@ -310,5 +310,5 @@ def _change_cell(comparison: BenchmarkComparison, entry: Entry, found: Differenc
         found.low,
         found.high,
         found.n,
-        note=". ".join(f"{name}: {score.note}" for name, score in sides if score and score.note),
+        note="; ".join(f"{describe_omitted(s.omitted)} in {name}" for name, s in sides if s and s.omitted),
     )

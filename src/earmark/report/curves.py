@@ -5,7 +5,13 @@ from dataclasses import asdict
 from itertools import pairwise
 from typing import Any
 
-from earmark.report.leaderboards import difference_cell, heading_cell, partial_notes, worst_case_notes
+from earmark.report.leaderboards import (
+    difference_cell,
+    heading_cell,
+    partial_notes,
+    rule_note,
+    worst_case_notes,
+)
 from earmark.report.table import (
     PARTIAL,
     Cell,
@@ -51,6 +57,7 @@ def _step_tables(comparison: BenchmarkComparison, *, drawn: bool) -> Iterator[Re
             *([[Cell("Curve"), *_bars(cells)]] if drawn else []),
         ]
         notes = [
+            rule_note(comparison),
             "Scores have 95% intervals. A change is from the step before, paired on the items that both "
             f"have, and bold at p < {LEVEL}, corrected for all pairs of runs.",
             *worst_case_notes(cells),
@@ -69,12 +76,17 @@ def _rate_tables(comparison: BenchmarkComparison) -> Iterator[ReportTable]:
     columns = [
         [Cell("Series"), *(Cell(series) for series, *_ in points)],
         [Cell("System"), *(Cell(e.label + (PARTIAL if e.shortfall else "")) for *_, e in points)],
-        [Cell(heading(BIT_RATE, None)), *(Cell(format_value(BIT_RATE, rate), value=rate) for _, rate, _ in points)],
+        [
+            Cell(heading(BIT_RATE, None)),
+            *(Cell(format_value(BIT_RATE, rate), value=rate) for _, rate, _ in points),
+        ],
         [heading_cell(comparison, headline), *cells],
         [Cell("Curve"), *_bars(cells)],
     ]
     notes = [*found.notes, *partial_notes([entry for *_, entry in points])]
-    yield table_from_columns(f"{comparison.title}: {metric_name(headline.metric)} by bit rate", columns, 2, notes)
+    yield table_from_columns(
+        f"{comparison.title}: {metric_name(headline.metric)} by bit rate", columns, 2, notes
+    )
 
 
 def is_one_curve(comparison: BenchmarkComparison) -> bool:

@@ -148,5 +148,10 @@ def format_p(p: float | None) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
+def state_p(p: float) -> str:
+    """For a sentence."""
+    return "p < 0.001" if p < 0.001 else f"p = {format_p(p)}"
+
+
 def format_count(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -95,7 +95,9 @@ def _rules_of_metric(metric: str, layout: CodecLayout, own_metrics: Mapping[str,
             metric, "careful", partial(_score_measured, "careful", metric), Scale(-1, 1), stage=SPEAKER
         )
     elif metric == "bit_rate_kbps":
-        yield Rule(metric, "careful", partial(_score_bit_rate, layout.stated_bit_rate), COST, stage=RECONSTRUCT)
+        yield Rule(
+            metric, "careful", partial(_score_bit_rate, layout.stated_bit_rate), COST, stage=RECONSTRUCT
+        )
     elif metric == "real_time_factor":
         yield Rule(metric, "careful", partial(_score_per_second, "coding_s", 1), COST, stage=RECONSTRUCT)
     else:

@@ -19,11 +19,11 @@ from earmark.report.leaderboards import (
 )
 from earmark.report.means import mean_difference_tables, mean_tables
 from earmark.report.table import PARTIAL, Cell, ReportTable, mark_best, score_cell
-from earmark.results.compare.benchmark import BenchmarkComparison
+from earmark.results.compare.benchmark import BenchmarkComparison, PairedDifference
 from earmark.results.compare.entries import KINDS, Entry
 from earmark.results.compare.means import find_means, warnings_on
 from earmark.results.compare.win_rates import find_win_rates
-from earmark.results.formatting import format_count, format_p, is_percentage, is_ranked, metric_name
+from earmark.results.formatting import format_count, is_percentage, is_ranked, metric_name, state_p
 from earmark.scoring.aggregation import count_states
 from earmark.text import listed
 from earmark.types import ORIGINAL
@@ -43,12 +43,17 @@ def describe_ranking(comparison: BenchmarkComparison, columns: Sequence[Column])
         "metric": headline.metric,
         "rule": headline.rule,
         "heading": comparison.heading(headline),
+        "name": metric_name(headline.metric)
+        + ("" if comparison.is_only_careful(headline) else f" ({headline.rule})"),
         "counts": [_count(comparison, column) for column in columns],
     }
     if not any(entry.run.scores for entry in comparison.given):
         return ranking
     pairs = [] if is_one_curve(comparison) else list(difference_tables(comparison, None))
-    by_variant = [*variant_tables(comparison, None), *difference_tables(comparison, None, comparison.variants)]
+    by_variant = [
+        *variant_tables(comparison, None),
+        *difference_tables(comparison, None, comparison.variants),
+    ]
     return ranking | {
         "verdict": _verdict(comparison),
         "leaderboard": _describe_table(leaderboard(comparison)),
@@ -80,15 +85,25 @@ def _verdict(comparison: BenchmarkComparison) -> Json | None:
         lead, reasons = f"{first} leads", []
     nearest = (tied or others)[0]
     if (found := tested.get(nearest)) and found.value is not None:
-        cell = difference_cell(found)
-        unit = " points" if is_percentage(headline.metric) else ""
-        p = "" if found.p_holm is None else f", p = {format_p(found.p_holm)}".replace("= <", "< ")
-        size = f"{cell.text}{unit} {cell.aside}".rstrip()
-        reasons.append(
-            f"Against {nearest}, its {metric_name(headline.metric)} differs by {size} "
-            f"on the {format_count(found.n, 'item')} that both have{p}."
-        )
+        reasons.append(_in_words(found))
     return {"lead": lead, "reason": " ".join(reasons), "first": first, "nearest": nearest}
+
+
+def _in_words(found: PairedDifference) -> str:
+    cell, name = difference_cell(found), metric_name(found.metric)
+    size = " ".join(filter(None, [cell.text, "points" if is_percentage(found.metric) else "", cell.detail]))
+    p = f", with {state_p(found.p_holm)}" if found.p_holm is not None else ""
+    if found.p_holm != found.p:
+        p += " after correcting for all pairs"
+    words = (
+        f"{found.a} minus {found.b} is {size} in {name} on their {format_count(found.n, 'shared item')}{p}."
+    )
+    if found.charged_a or found.charged_b:
+        outcome = (
+            "and the one that leaves out more ranks lower" if found.unbounded else "which get the worst score"
+        )
+        words += f" They leave out {found.charged_a:,} and {found.charged_b:,} items, {outcome}."
+    return words
 
 
 def _count(comparison: BenchmarkComparison, column: Column) -> Json:
@@ -255,5 +270,10 @@ def _describe_table(table: ReportTable) -> Json:
 
 def _describe_cell(cell: Cell) -> Json:
     """What is unset is left out, since most cells are only text."""
-    rest = {"detail": cell.detail, "note": cell.note, "best": cell.best, "omitted": sum(cell.omitted.values())}
+    rest = {
+        "detail": cell.detail,
+        "note": cell.note,
+        "best": cell.best,
+        "omitted": sum(cell.omitted.values()),
+    }
     return {"text": cell.text} | {key: value for key, value in (rest | {"n": cell.n}).items() if value}

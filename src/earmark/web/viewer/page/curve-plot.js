@@ -6,6 +6,7 @@ import { canvas, footer, isNarrow, legend, line, linearScale, linked } from "./p
 import { marker, series, text, widthOf } from "./plot.js";
 
 const TOP = 36;
+const SPREAD = { named: 9, linear: 3, log: 0 };
 
 /** Each gives a function from a point's `x` to pixels, with `ticks` as [x, text] pairs. */
 const AXES = {
@@ -42,7 +43,7 @@ export function curvePlot(chart, width, linkOf) {
   const staggered = crowded && chart.x.scale === "named";
   const below = bottom + (staggered ? 15 : 0);
   // Series are set apart a little, so that error bars at the same place do not hide each other.
-  const spread = chart.kind === "bit_rate" ? 0 : Math.min(9, room / (3 * chart.series.length));
+  const spread = Math.min(SPREAD[chart.x.scale], room / (3 * chart.series.length));
   const across = (point, number) => x(point.x) + (number - (chart.series.length - 1) / 2) * spread;
 
   const drawPoint = (point, number) => {

@@ -19,7 +19,7 @@ export function heatMap({ title, columns, rows, notes }, width, linkOf = () => n
   const labelWidth = narrow ? width - remarkWidth - 12 : Math.min(width / 3.5, longest);
   const left = narrow ? 0 : labelWidth + remarkWidth + 32;
   const narrowest = Math.max(...cells.map((cell) => widthOf(cell.text, 13, 700))) + 12;
-  const cellWidth = Math.min(260, Math.max(narrowest, (width - left) / columns.length));
+  const cellWidth = Math.max(narrowest, (width - left) / columns.length);
   const fits = (content) => widthOf(content, 11) < cellWidth - 6;
   const brief = cells.some((cell) => cell.note && !fits(cell.note));
   const smallLines = (cell) =>

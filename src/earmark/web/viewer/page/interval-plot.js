@@ -8,7 +8,7 @@ import { marker, series, text, widthOf, wrapped } from "./plot.js";
 const PADDING = 9;
 
 /**
- * What a score leaves out stands under its bar, and a dashed line leads to its worst case.
+ * What a score leaves out stands by its figure, and a dashed line leads to its worst case.
  * On a narrow screen, a row's name stands above its bars and not beside them.
  */
 export function intervalPlot(chart, width, linkOf) {
@@ -18,7 +18,9 @@ export function intervalPlot(chart, width, linkOf) {
   const widest = (texts, ...font) => Math.max(0, ...texts.map((each) => widthOf(each ?? "", ...font)));
   const indent = places.some((place) => place.rank) ? widest(places.map((place) => place.rank), 13, 600) + 14 : 0;
   const names = narrow ? width - indent : Math.min(width / 3, widest(places.flatMap((p) => [p.name, p.remark])) + 1);
-  const detailsAt = width - widest(points.map((point) => point.detail), 12) - 1;
+  const notesWidth = widest(points.map((point) => point.note), 12);
+  const notesBeside = !narrow && notesWidth > 0 && notesWidth < width / 4;
+  const detailsAt = width - (notesBeside ? notesWidth + 12 : 0) - widest(points.map((point) => point.detail), 12) - 1;
   const left = narrow ? Math.max(indent, 12) : indent + names + 32;
   const right = detailsAt - widest(points.map((point) => point.text), 13, 700) - (narrow ? 20 : 36);
   const values = points.flatMap(({ value, low, high, worst }) => [value, low, high, worst]);
@@ -44,6 +46,7 @@ export function intervalPlot(chart, width, linkOf) {
         text(detailsAt - 8, y, point.text, { anchor: "end", tone: number ? "faint" : point.best ? "strong" : "" }),
         text(detailsAt, y, point.detail ?? "", { tone: "faint" }),
       ),
+      notesBeside && point.note && text(width - notesWidth, y, point.note, { tone: "caution" }),
       lines(width, y + LINE - 1, notes, { anchor: "end", tone: "caution" }),
     );
 
@@ -58,7 +61,7 @@ export function intervalPlot(chart, width, linkOf) {
     const bars = chart.series.map((each, number) => {
       const point = each.points.find((candidate) => candidate.x === at);
       if (!point) return null;
-      const notes = point.note ? wrapped(point.note, width - left, 12) : [];
+      const notes = point.note && !notesBeside ? wrapped(point.note, width - left, 12) : [];
       next += (1 + notes.length) * LINE;
       return drawBar(point, number, next - (1 + notes.length) * LINE, notes);
     });

@@ -74,7 +74,7 @@ function cardsOf(board, ranking) {
     charts("degradation", "changes"),
     ranking.variants.map((shown) => tableCard(shown)),
     board.stability.length > 0 && chartCard(board, ranking, board.stability),
-    beyondTheChart && tableCard(leaderboard, "All metrics"),
+    beyondTheChart && tableCard(leaderboard, "Leaderboard"),
     countsCard(board, ranking),
   ];
 }
@@ -119,7 +119,7 @@ function pairsCard(board, ranking) {
   show(chosen("pairs", options));
   return card(
     "Differences",
-    `${ranking.heading}. A name opens the items on which that run does better than the other.`,
+    `In ${ranking.name}. A name opens the items on which that run does better than the other.`,
     rows.length > 3 && settingMenu("pairs", "Pairs", options, show),
     holder,
     noteList(notes),
@@ -152,7 +152,7 @@ function countsCard(board, ranking) {
   ];
   return card(
     "What became of the items",
-    board.scored && `Under ${ranking.heading}.`,
+    board.scored && `As counted for ${ranking.name}.`,
     null,
     table({ header: ["system", ...states].map((text) => ({ text })), rows: ranking.counts.map(row), labels: 1 }),
     noteList(board.notes.map(({ text, runs }) => [runs.length > 0 && html("b", {}, `${runs.join(", ")}: `), text])),
