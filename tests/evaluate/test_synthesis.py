@@ -138,6 +138,14 @@ def test_a_folder_whose_names_do_not_fit_is_refused(here, files, said):
         run("files:made")
 
 
+def test_speech_made_elsewhere_has_no_latency(here):
+    write_table(here)
+    compared = earmark.compare([run(Reader()), run(folder_of_speech(here / "made"))]).to_json()
+    untimed = {each["system"]: each["usage"]["latency_s"] is None for each in compared["runs"]}
+    assert sorted(untimed.values()) == [False, True]
+    assert all(is_untimed == ("made" in system) for system, is_untimed in untimed.items())
+
+
 def test_two_systems_are_compared_on_all_items_though_their_audio_differs(here):
     write_table(here)
     deaf, other = Reader({"a": speak("the dog")}, "deaf"), Reader({"a": speak("the rat")}, "other")

@@ -1,5 +1,9 @@
 # ruff: noqa: F811 (the browser fixtures are imported)
+"""The viewer's pages of scores, in a browser."""
+
 import json
+import random
+from urllib.parse import parse_qs, urlsplit
 from xml.etree import ElementTree
 
 import pytest
@@ -9,154 +13,202 @@ from earmark.web.viewer.overview import ViewedRuns
 from earmark.web.viewer.routes import viewer_server
 from tests.support.browser import chromium, page  # noqa: F401
 from tests.support.cli import earmark_cli
-from tests.support.media import tone, write_audio, write_video
+from tests.support.media import noise, write_audio
 from tests.support.rivals import questions, quitter, run_of
+from tests.support.shared import shared_data
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=20_000)
 
-SCRIPT = '</script><script>window.ran = true</script><img src="x" onerror="window.ran = true">'
-PLAYS = "document.querySelector('audio').currentTime > 0.1"
+pytestmark = pytest.mark.usefixtures("here")
+
+OUT_OF_VIEW = """() => [...document.querySelectorAll('.plot text, .figures td > *, .verdict *')]
+    .filter((each) => each.getBoundingClientRect().left < 0 || each.getBoundingClientRect().right > innerWidth)
+    .map((each) => each.textContent)"""
 
 
-@pytest.fixture
-def rows(here):
-    write_audio(here / "tone.wav", tone(440, 3))
-    return questions(6, audio=lambda _: str(here / "tone.wav"), side=lambda i: ("left", "right")[i % 2])
-
-
-@pytest.fixture
-def rivals(rows):
-    return [run_of("keen", rows, {0, 1, 2, 3}), run_of("dull", rows, {0, 5})]
+def sided(count):
+    return questions(count, side=lambda i: ("left", "right")[i % 2])
 
 
 def serving(runs):
     return viewer_server(ViewedRuns(runs))
 
 
-def expect_items(page, *numbers):
-    expect(page.locator(".row-text")).to_have_text([f"Is it {number}?" for number in numbers])
+def card(page, name):
+    return page.get_by_role("region", name=name, exact=True)
 
 
-def test_scores_are_plotted_and_a_plot_is_saved_as_svg(page, rivals):
-    with serving(rivals) as server:
+def saved_texts(page, name):
+    with page.expect_download() as download:
+        card(page, name).get_by_role("button", name="Save SVG").click()
+    return set(ElementTree.parse(download.value.path()).getroot().itertext())
+
+
+def test_a_saved_plot_has_its_figures_and_a_saved_heat_map_names_its_metric(page):
+    with serving([run_of("keen", sided(6), {0, 1, 2, 3}), run_of("dull", sided(6), {0, 5})]) as server:
         page.goto(server.url)
-        with page.expect_download() as download:
-            page.get_by_role("region", name="Scores").get_by_role("button", name="Save SVG").click()
-        texts = list(ElementTree.parse(download.value.path()).getroot().itertext())
-    assert {"keen", "66.7%", "[30.0, 90.3]", "dull", "33.3%"} <= set(texts)  # Wilson's, for 4 of 6
+        # Wilson's interval, for 4 of 6
+        assert {"keen", "66.7", "[30.0, 90.3]", "dull", "33.3", "Accuracy (%) ↑"} <= saved_texts(
+            page, "Scores"
+        )
+        assert "rows: Accuracy (%) ↑ by side" in saved_texts(page, "Groups")
 
 
-def test_items_are_filtered_by_rivals_tag_state_and_text(page, rivals):
-    with serving(rivals) as server:
-        page.goto(f"{server.url}#page=items")
-        page.get_by_label("A", exact=True).select_option(label="keen")
-        page.get_by_label("B", exact=True).select_option(label="dull")
-        expect_items(page, 1, 2, 3)
-        page.get_by_label("Tag").select_option(label="right")
-        expect_items(page, 1, 3)
-        page.get_by_label("A", exact=True).select_option("")
-        page.get_by_label("Run").select_option(label="keen")
-        page.get_by_label("State").select_option("wrong")
-        expect_items(page, 5)
-        page.get_by_role("searchbox").fill("nowhere")
-        expect(page.get_by_text("No item passes")).to_be_visible()
-
-
-def test_an_item_is_found_opened_and_played_by_keyboard_alone(page, rivals):
-    with serving(rivals) as server:
-        page.goto(server.url)
-        page.wait_for_selector(".plot")
-        page.keyboard.press("i")
-        expect(page.get_by_role("listbox")).to_be_focused()
-        page.keyboard.press("End")
-        page.keyboard.press("k")
-        expect(page.locator(".detail h2")).to_have_text("Is it 4?")
-        page.keyboard.type("/IT 2\n")
-        expect(page.locator(".detail h2")).to_have_text("Is it 2?")
-        expect(page.locator(".columns .card-head")).to_have_text(["keen✓ right", "dull✗ wrong"])
-        page.wait_for_selector("audio")
-        page.keyboard.press("p")
-        page.wait_for_function(f"() => {PLAYS}")
-
-
-def test_the_html_file_plays_from_disk_and_keeps_a_script_in_a_reply_as_text(page, rows, here):
-    earmark.run(rows, lambda request: SCRIPT, progress=False)
-    assert earmark_cli("view", "runs", "--html", "loud.html", "--with-audio").status == 0
-    assert earmark_cli("view", "runs", "--html", "quiet.html").status == 0
-    page.goto(f"{(here / 'loud.html').as_uri()}#page=items")
-    expect(page.locator(".passage p")).to_have_text(SCRIPT)
-    expect(page.locator(".scale")).to_have_text("0–8 kHz")
-    page.keyboard.press("p")
-    page.wait_for_function(f"() => {PLAYS}")
-    assert page.evaluate("() => window.ran") is None
-    page.goto(f"{(here / 'quiet.html').as_uri()}#page=items")
-    expect(page.get_by_text("--with-audio includes it")).to_be_visible()
-    assert "data:audio" not in (here / "quiet.html").read_text("utf-8")
-
-
-def test_a_video_plays(page, here):
-    def system(request):
-        return "yes"
-
-    system.accepts = earmark.Accepts(video_formats=("mp4",), hears_video=True)
-    write_video(here / "a.mp4")
-    run = earmark.run([{"video": str(here / "a.mp4"), "question": "Is it?", "answer": "yes"}], system)
-    with serving([run]) as server:
-        page.goto(f"{server.url}#page=items")
-        page.wait_for_selector("video")
-        page.keyboard.press("p")
-        page.wait_for_function("() => document.querySelector('video').currentTime > 0.1")
-
-
-def test_codecs_get_a_rate_plot_and_spectrograms_on_the_originals_scale(page, rows, here):
-    runs = list(earmark.run_codecs(["opus:12k"], [here], metrics="mel_distance", progress=False))
-    with serving(runs) as server:
-        page.goto(server.url)
-        expect(page.get_by_role("region", name="Quality against bit rate").locator(".curve")).to_have_count(1)
-        page.keyboard.press("i")
-        expect(page.locator(".scale")).to_have_text(["0–8 kHz", "0–8 kHz"])
-
-
-def test_variants_get_a_curve_and_scenarios_their_aspects(page, rows):
-    run_of("keen", rows, {0}, degrade="noise:20,0", out="noisy")
-    for scenario in ("mustard", "parade"):
-        for name in ("keen", "dull"):
-            path = run_of(name, rows, {0}, out=f"suite/{scenario}").folder / "manifest.json"
-            filed = json.loads(path.read_text()) | {"benchmark": f"ahelm/{scenario}", "table": None}
-            path.write_text(json.dumps(filed))
-    with serving(["noisy"]) as server:
-        page.goto(server.url)
-        expect(page.get_by_role("region", name="Accuracy under noise").locator("title")).to_have_count(3)
-        expect(page.get_by_role("region", name="Change from the original")).to_contain_text("noise:20")
-    with serving(["suite"]) as server:
-        page.goto(server.url)
-        expect(page.get_by_role("region", name="by AHELM aspect")).to_contain_text("Emotion detection")
-
-
-def test_the_leader_ranks_and_differences_are_those_of_compare(page, here):
-    rows = questions(20, side=lambda i: ("left", "right")[i % 2])
-    quitter("quits", rows, range(0, 20, 2)), run_of("tries", rows, range(1, 20))
+def test_the_html_file_has_the_leader_ranks_and_differences_of_compare(page, here):
+    quitter("quits", sided(20), range(0, 20, 2)), run_of("tries", sided(20), range(1, 20))
     assert earmark_cli("view", "runs", "--html", "page.html").status == 0
     page.goto((here / "page.html").as_uri())
-    scores = page.get_by_role("region", name="Scores")
-    expect(scores.locator(".rank, .rank + text")).to_have_text(["1", "tries", "2", "quits"])
-    expect(scores.locator(".caution")).to_have_text("10 failed; at worst 50.0")
-    expect(page.get_by_role("region", name="Differences").locator("b")).to_have_text("+45.0")
-    cells = page.get_by_role("region", name="Groups").locator("a")
-    expect(cells.nth(1).locator("text")).to_have_text(["n/a", "10 failed; at worst 0.0"])
+    expect(page.locator(".verdict h2")).to_have_text("tries leads")
+    expect(page.locator(".verdict")).to_contain_text("They leave out 0 and 10 items")
+    expect(card(page, "Scores").locator(".rank, .name")).to_have_text(["1", "tries", "2", "quits"])
+    expect(card(page, "Scores").locator(".caution")).to_have_text("10 failed; at worst 50.0")
+    expect(card(page, "Differences").locator("b")).to_have_text("+45.0")
+    cell = card(page, "Groups").locator("a").nth(1)
+    expect(cell.locator("text")).to_have_text(["n/a", "10 failed; at worst 0.0"])
+    address = parse_qs(urlsplit(cell.get_attribute("href")).fragment)
+    assert (address["run"], address["tag"]) == (["quits"], ["side=left"])
 
 
-def test_a_level_at_which_items_failed_is_marked_and_counted(page, here):
+def test_runs_on_two_revisions_of_mmau_have_no_leader_that_the_paired_test_does_not_support(page):
+    runs = [
+        earmark.score(
+            "mmau", shared_data(f"mmau/{name}/predictions.json"), reply_key="model_prediction", name=name
+        )
+        for name in ("desta2.5-audio", "r1-aqa", "qwen2-audio-v1")
+    ]
+    with serving(runs) as server:
+        page.goto(server.url)
+        for rule in ("careful", "official"):
+            compared = earmark.compare(runs, rule=rule)
+            page.get_by_label("Metric").select_option(index=int(rule == "official"))
+            expect(page.locator(".verdict h2")).to_have_text("No clear leader")
+            expect(page.locator(".notice")).to_have_text(compared.warnings)
+            assert any("different data revisions" in warning for warning in compared.warnings)
+            ranked = [
+                text
+                for run in compared.to_json()["runs"]
+                for text in ("–".join(map(str, sorted({*run["rank"].values()}))), run["system"])
+            ]
+            expect(card(page, "Scores").locator(".rank, .name")).to_have_text(ranked)
+            printed = compared.render("markdown").replace("*", "").replace("\\", "").replace(" ", "")
+            rows = card(page, "Differences").locator("tbody tr").all_inner_texts()
+            assert len(rows) == 3
+            assert all(row.replace("\t", "|").replace(" ", "") in printed for row in rows)
+        page.reload()
+        for official in ("66.0", "64.5", "52.9"):  # as MMAU's own scorer has them
+            expect(
+                card(page, "Scores").locator(".series-0").get_by_text(official, exact=True)
+            ).to_be_visible()
+
+
+def test_on_a_phone_every_figure_is_in_view_and_no_heading_breaks_inside_a_word(page):
+    names = [
+        f"{word}-instruct" for word in ("Extraordinarily", "Comprehensive", "Multilingual", "Foundational")
+    ]
+    runs = [run_of(name, sided(8), range(at, 8), degrade="speed:2,4") for at, name in enumerate(names)]
+    page.set_viewport_size({"width": 390, "height": 800})
+    with serving(runs) as server:
+        page.goto(server.url)
+        figure = card(page, "Scores").get_by_text("100.0", exact=True)
+        expect(figure).to_be_in_viewport(ratio=1)
+        assert figure.bounding_box()["height"] >= 13  # the plot is not shrunk to fit
+        assert page.evaluate(OUT_OF_VIEW) == []
+        assert set(names) <= set(card(page, "Groups").locator("text").all_text_contents())
+
+
+def test_a_level_at_which_items_failed_is_marked_and_counted_and_speeds_are_in_order(page):
     def hurried(request):
         assert request.audio[0].duration_s > 0.007 or int(request.item_id) > 4
         return "yes"
 
-    with serving([earmark.run(questions(8), hurried, degrade="speed:2,4", progress=False)]) as server:
+    with serving([earmark.run(questions(8), hurried, degrade="speed:4,0.5,2", progress=False)]) as server:
         page.goto(server.url)
-        curve = page.get_by_role("region", name="Accuracy under speed")
+        curve = card(page, "Under speed")
+        expect(curve.locator(".tick")).to_have_text(["0.5", "original", "2", "4"])
         expect(curve.locator(".hollow")).to_have_count(1)
         expect(curve).to_contain_text("† hurried at 4: 5 failed; at worst 37.5")
-        expect(page.get_by_role("region", name="Change from the original")).to_contain_text("5 failed")
-        counts = page.get_by_role("region", name="What became of the items").get_by_role("row").last
+        expect(card(page, "Original minus variant")).to_contain_text("5 failed in speed:4")
+        counts = card(page, "What became of the items").get_by_role("row", name="speed:4")
         expect(counts.locator("td")).to_have_text(["speed:4", "8", "3", "0", "0", "5"])
+
+
+def test_an_audits_plot_and_its_note_have_one_sign(page):
+    def listener(request):
+        return "yes" if request.audio[0].samples.any() else "no"
+
+    with serving([earmark.audit(questions(12), listener, controls="silence", progress=False)]) as server:
+        page.goto(server.url)
+        expect(page.locator(".notes").last).to_contain_text("the audio changes accuracy by +100.0%")
+        expect(card(page, "Original minus variant").get_by_text("+100.0", exact=True)).to_be_visible()
+
+
+def test_codecs_lie_on_the_curve_of_their_codec_and_counts_follow_the_metric(page, here):
+    for seed, seconds in enumerate((1, 1, 0.1)):  # the last is too short for STOI
+        write_audio(here / f"clips/{seed}.wav", noise(seconds, seed))
+    (here / "mine.py").write_text(
+        "".join(f"def {name}(x, rate): return x.round({places})\n" for places, name in enumerate("abc", 1))
+    )
+    codecs = [
+        *("opus:12k", "opus:16k,name=X", "python:mine.py:a,stated_bit_rate=32k"),
+        *("python:mine.py:b,stated_bit_rate=64k", "python:mine.py:c"),
+    ]
+    runs = list(earmark.run_codecs(codecs, ["clips"], metrics="mel_distance,stoi", progress=False))
+    with serving(runs) as server:
+        page.goto(server.url)
+        plot = card(page, "Quality against bit rate")
+        expect(plot.locator(".key")).to_have_text(["opus", "python:mine.py:a", "python:mine.py:b"])
+        expect(plot.locator(".series-0 a title")).to_contain_text(["opus:12k", "X"])
+        expect(plot).to_contain_text("No bit rate is known for python:mine.py:c")
+        for metric, failed in (("Mel distance ↓", "0"), ("STOI ↑", "1")):
+            page.get_by_label("Metric").select_option(label=metric)
+            expect(plot.locator(".strong")).to_have_text(metric)
+            expect(page.locator("td[data-heading=failed]")).to_have_text([failed] * 5)
+
+
+def test_the_page_rounds_as_the_terminal_markdown_and_latex_do(page):
+    runs = [run_of("nine", sided(16), range(9)), run_of("three", sided(16), range(3))]  # 56.25% and 18.75%
+    for format in ("table", "markdown", "latex"):
+        printed = earmark.compare(runs).render(format)
+        assert ("56.2" in printed, "18.8" in printed, "56.3" in printed) == (True, True, False)
+    draw = random.Random(0).randrange
+    values = [draw(2000) / 2000 for _ in range(200)] + [k / 64 for k in range(64)]
+    with serving(runs) as server:
+        page.goto(server.url)
+        expect(card(page, "Scores").locator("a text:first-of-type")).to_have_text(["56.2", "18.8"])
+        written = page.evaluate(
+            """async (values) => {
+                const { figure } = await import("./page/figures.js");
+                return values.map((x) => `${figure({ percent: true, places: 1 }, x)} ${figure({ places: 2 }, x)}`);
+            }""",
+            values,
+        )
+    assert written == [f"{100 * value:.1f}% {value:.2f}" for value in values]  # an item's own value
+
+
+def test_a_run_that_stopped_early_is_marked_wherever_its_score_is(page):
+    full = run_of("net", sided(120), range(60), step=100)
+    stopped = run_of("net", sided(120), range(120), step=200, until="20%")
+    words = f"stopped early, at {stopped.score().n} items"
+    assert stopped.score().n < 120
+    with serving([full, stopped]) as server:
+        page.goto(server.url)
+        expect(card(page, "Scores").locator(".caution")).to_have_text(words)
+        expect(card(page, "Checkpoints").locator(".hollow")).to_have_count(1)
+        for name in ("Checkpoints", "Groups"):
+            expect(card(page, name)).to_contain_text(f"† net at step 200: {words}")
+
+
+def test_a_suite_shows_aspects_and_ties_and_opens_a_benchmark(page):
+    for scenario in ("mustard", "parade"):
+        for name, right in (("keen", {0, 1, 2}), ("dull", {0, 1})):
+            path = run_of(name, sided(6), right, out=f"suite/{scenario}").folder / "manifest.json"
+            filed = json.loads(path.read_text()) | {"benchmark": f"ahelm/{scenario}", "table": None}
+            path.write_text(json.dumps(filed))
+    with serving(["suite"]) as server:
+        page.goto(server.url)
+        expect(card(page, "Mean win rate by AHELM aspect")).to_contain_text("Emotion detection")
+        cells = card(page, "Scores by benchmark").locator("a")
+        expect(cells.locator(".small")).to_have_text(["rank 1–2"] * 4)
+        cells.last.click()
+        expect(page.locator(".verdict h2")).to_have_text("No clear leader")
