@@ -198,7 +198,7 @@ def test_failures_are_counted_under_the_chosen_metric(serve, page, rows):
     url = serve([quitter("quits", rows, {1}, metrics=[brevity])])
     page.goto(f"{url}#page=items")
     expect(page.locator(".tally button")).to_have_text("1 failed")
-    page.get_by_label("Metric").select_option(label="Brevity")
+    page.get_by_label("Metric").select_option(label="brevity")
     page.get_by_role("button", name="3 failed").click()
     expect_items(page, 0, 1, 3)
 

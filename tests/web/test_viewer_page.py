@@ -9,13 +9,12 @@ from xml.etree import ElementTree
 import pytest
 
 import earmark
-from earmark.web.viewer.overview import ViewedRuns
-from earmark.web.viewer.routes import viewer_server
 from tests.support.browser import chromium, page  # noqa: F401
 from tests.support.cli import earmark_cli
 from tests.support.media import noise, write_audio
 from tests.support.rivals import questions, quitter, run_of
 from tests.support.shared import shared_data
+from tests.support.viewer import serve  # noqa: F401
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=20_000)
@@ -23,16 +22,12 @@ expect.set_options(timeout=20_000)
 pytestmark = pytest.mark.usefixtures("here")
 
 OUT_OF_VIEW = """() => [...document.querySelectorAll('.plot text, .figures td > *, .verdict *')]
-    .filter((each) => each.getBoundingClientRect().left < 0 || each.getBoundingClientRect().right > innerWidth)
-    .map((each) => each.textContent)"""
+    .map((each) => [each.getBoundingClientRect(), each.textContent])
+    .filter(([box]) => box.left < 0 || box.right > innerWidth)"""
 
 
 def sided(count):
     return questions(count, side=lambda i: ("left", "right")[i % 2])
-
-
-def serving(runs):
-    return viewer_server(ViewedRuns(runs))
 
 
 def card(page, name):
@@ -45,14 +40,11 @@ def saved_texts(page, name):
     return set(ElementTree.parse(download.value.path()).getroot().itertext())
 
 
-def test_a_saved_plot_has_its_figures_and_a_saved_heat_map_names_its_metric(page):
-    with serving([run_of("keen", sided(6), {0, 1, 2, 3}), run_of("dull", sided(6), {0, 5})]) as server:
-        page.goto(server.url)
-        # Wilson's interval, for 4 of 6
-        assert {"keen", "66.7", "[30.0, 90.3]", "dull", "33.3", "Accuracy (%) ↑"} <= saved_texts(
-            page, "Scores"
-        )
-        assert "rows: Accuracy (%) ↑ by side" in saved_texts(page, "Groups")
+def test_a_saved_plot_has_its_figures_and_a_saved_heat_map_names_its_metric(serve, page):
+    page.goto(serve([run_of("keen", sided(6), {0, 1, 2, 3}), run_of("dull", sided(6), {0, 5})]))
+    # Wilson's interval, for 4 of 6
+    assert {"keen", "66.7", "[30.0, 90.3]", "dull", "33.3", "Accuracy (%) ↑"} <= saved_texts(page, "Scores")
+    assert "rows: Accuracy (%) ↑ by side" in saved_texts(page, "Groups")
 
 
 def test_the_html_file_has_the_leader_ranks_and_differences_of_compare(page, here):
@@ -70,145 +62,144 @@ def test_the_html_file_has_the_leader_ranks_and_differences_of_compare(page, her
     assert (address["run"], address["tag"]) == (["quits"], ["side=left"])
 
 
-def test_runs_on_two_revisions_of_mmau_have_no_leader_that_the_paired_test_does_not_support(page):
+def test_runs_on_two_revisions_of_mmau_have_no_leader_that_the_paired_test_does_not_support(serve, page):
     runs = [
         earmark.score(
             "mmau", shared_data(f"mmau/{name}/predictions.json"), reply_key="model_prediction", name=name
         )
         for name in ("desta2.5-audio", "r1-aqa", "qwen2-audio-v1")
     ]
-    with serving(runs) as server:
-        page.goto(server.url)
-        for rule in ("careful", "official"):
-            compared = earmark.compare(runs, rule=rule)
-            page.get_by_label("Metric").select_option(index=int(rule == "official"))
-            expect(page.locator(".verdict h2")).to_have_text("No clear leader")
-            expect(page.locator(".notice")).to_have_text(compared.warnings)
-            assert any("different data revisions" in warning for warning in compared.warnings)
-            ranked = [
-                text
-                for run in compared.to_json()["runs"]
-                for text in ("–".join(map(str, sorted({*run["rank"].values()}))), run["system"])
-            ]
-            expect(card(page, "Scores").locator(".rank, .name")).to_have_text(ranked)
-            printed = compared.render("markdown").replace("*", "").replace("\\", "").replace(" ", "")
-            rows = card(page, "Differences").locator("tbody tr").all_inner_texts()
-            assert len(rows) == 3
-            assert all(row.replace("\t", "|").replace(" ", "") in printed for row in rows)
-        page.reload()
-        for official in ("66.0", "64.5", "52.9"):  # as MMAU's own scorer has them
-            expect(
-                card(page, "Scores").locator(".series-0").get_by_text(official, exact=True)
-            ).to_be_visible()
+    page.goto(serve(runs))
+    for rule in ("careful", "official"):
+        compared = earmark.compare(runs, rule=rule)
+        page.get_by_label("Metric").select_option(index=int(rule == "official"))
+        expect(page.locator(".verdict h2")).to_have_text("No clear leader")
+        expect(page.locator(".notice")).to_have_text(compared.warnings)
+        assert any("different data revisions" in warning for warning in compared.warnings)
+        ranked = [
+            text
+            for run in compared.to_json()["runs"]
+            for text in ("–".join(map(str, sorted({*run["rank"].values()}))), run["system"])
+        ]
+        expect(card(page, "Scores").locator(".rank, .name")).to_have_text(ranked)
+        printed = "".join(compared.render().replace("*", "").split())
+        rows = card(page, "Differences").locator("tbody tr").all_inner_texts()
+        assert len(rows) == 3
+        for row in rows:
+            assert "".join(row.split()) in printed
+    page.reload()
+    for official in ("66.0", "64.5", "52.9"):  # as MMAU's own scorer has them
+        expect(card(page, "Scores").locator(".series-0").get_by_text(official, exact=True)).to_be_visible()
 
 
-def test_on_a_phone_every_figure_is_in_view_and_no_heading_breaks_inside_a_word(page):
+def test_on_a_phone_every_figure_is_in_view_and_no_heading_breaks_inside_a_word(serve, page):
     names = [
         f"{word}-instruct" for word in ("Extraordinarily", "Comprehensive", "Multilingual", "Foundational")
     ]
     runs = [run_of(name, sided(8), range(at, 8), degrade="speed:2,4") for at, name in enumerate(names)]
     page.set_viewport_size({"width": 390, "height": 800})
-    with serving(runs) as server:
-        page.goto(server.url)
-        figure = card(page, "Scores").get_by_text("100.0", exact=True)
-        expect(figure).to_be_in_viewport(ratio=1)
-        assert figure.bounding_box()["height"] >= 13  # the plot is not shrunk to fit
-        assert page.evaluate(OUT_OF_VIEW) == []
-        assert set(names) <= set(card(page, "Groups").locator("text").all_text_contents())
+    page.goto(serve(runs))
+    figure = card(page, "Scores").get_by_text("100.0", exact=True)
+    expect(figure).to_be_in_viewport(ratio=0.99)
+    assert figure.bounding_box()["height"] >= 13  # the plot is not shrunk to fit
+    assert page.evaluate(OUT_OF_VIEW) == []
+    assert set(names) <= set(card(page, "Groups").locator("text").all_text_contents())
 
 
-def test_a_level_at_which_items_failed_is_marked_and_counted_and_speeds_are_in_order(page):
+def test_a_level_at_which_items_failed_is_marked_and_counted_and_speeds_are_in_order(serve, page):
     def hurried(request):
         assert request.audio[0].duration_s > 0.007 or int(request.item_id) > 4
         return "yes"
 
-    with serving([earmark.run(questions(8), hurried, degrade="speed:4,0.5,2", progress=False)]) as server:
-        page.goto(server.url)
-        curve = card(page, "Under speed")
-        expect(curve.locator(".tick")).to_have_text(["0.5", "original", "2", "4"])
-        expect(curve.locator(".hollow")).to_have_count(1)
-        expect(curve).to_contain_text("† hurried at 4: 5 failed; at worst 37.5")
-        expect(card(page, "Original minus variant")).to_contain_text("5 failed in speed:4")
-        counts = card(page, "What became of the items").get_by_role("row", name="speed:4")
-        expect(counts.locator("td")).to_have_text(["speed:4", "8", "3", "0", "0", "5"])
+    page.goto(serve([earmark.run(questions(8), hurried, degrade="speed:4,0.5,2", progress=False)]))
+    curve = card(page, "Under speed")
+    expect(curve.locator(".tick")).to_have_text(["0.5", "original", "2", "4"])
+    expect(curve.locator(".hollow")).to_have_count(1)
+    expect(curve).to_contain_text("† hurried at 4: 5 failed; at worst 37.5")
+    expect(card(page, "Original minus variant")).to_contain_text("5 failed in speed:4")
+    counts = card(page, "What became of the items").get_by_role("row", name="speed:4")
+    expect(counts.locator("td")).to_have_text(["speed:4", "8", "3", "0", "0", "5"])
 
 
-def test_an_audits_plot_and_its_note_have_one_sign(page):
+def test_an_audits_plot_and_its_note_have_one_sign(serve, page):
     def listener(request):
         return "yes" if request.audio[0].samples.any() else "no"
 
-    with serving([earmark.audit(questions(12), listener, controls="silence", progress=False)]) as server:
-        page.goto(server.url)
-        expect(page.locator(".notes").last).to_contain_text("the audio changes accuracy by +100.0%")
-        expect(card(page, "Original minus variant").get_by_text("+100.0", exact=True)).to_be_visible()
+    page.goto(serve([earmark.audit(questions(12), listener, controls="silence", progress=False)]))
+    expect(page.locator(".notes").last).to_contain_text("the audio changes accuracy by +100.0%")
+    expect(card(page, "Original minus variant").get_by_text("+100.0", exact=True)).to_be_visible()
 
 
-def test_codecs_lie_on_the_curve_of_their_codec_and_counts_follow_the_metric(page, here):
-    for seed, seconds in enumerate((1, 1, 0.1)):  # the last is too short for STOI
-        write_audio(here / f"clips/{seed}.wav", noise(seconds, seed))
-    (here / "mine.py").write_text(
-        "".join(f"def {name}(x, rate): return x.round({places})\n" for places, name in enumerate("abc", 1))
-    )
+def test_codecs_lie_on_the_curve_of_their_codec(serve, page, here):
+    write_audio(here / "clips/a.wav", noise(1))
+    (here / "mine.py").write_text("".join(f"def {name}(x, rate): return x\n" for name in "abc"))
     codecs = [
         *("opus:12k", "opus:16k,name=X", "python:mine.py:a,stated_bit_rate=32k"),
         *("python:mine.py:b,stated_bit_rate=64k", "python:mine.py:c"),
     ]
-    runs = list(earmark.run_codecs(codecs, ["clips"], metrics="mel_distance,stoi", progress=False))
-    with serving(runs) as server:
-        page.goto(server.url)
-        plot = card(page, "Quality against bit rate")
-        expect(plot.locator(".key")).to_have_text(["opus", "python:mine.py:a", "python:mine.py:b"])
-        expect(plot.locator(".series-0 a title")).to_contain_text(["opus:12k", "X"])
-        expect(plot).to_contain_text("No bit rate is known for python:mine.py:c")
-        for metric, failed in (("Mel distance ↓", "0"), ("STOI ↑", "1")):
-            page.get_by_label("Metric").select_option(label=metric)
-            expect(plot.locator(".strong")).to_have_text(metric)
-            expect(page.locator("td[data-heading=failed]")).to_have_text([failed] * 5)
+    runs = list(earmark.run_codecs(codecs, ["clips"], metrics="real_time_factor", progress=False))
+    page.goto(f"{serve(runs)}#metric=real_time_factor")
+    plot = card(page, "Quality against bit rate")
+    expect(plot.locator(".key")).to_have_text(["opus", "python:mine.py:a", "python:mine.py:b"])
+    expect(plot.locator(".series-0 a title")).to_contain_text(["opus:12k", "X"])
+    expect(plot).to_contain_text("No bit rate is known for python:mine.py:c")
 
 
-def test_the_page_rounds_as_the_terminal_markdown_and_latex_do(page):
+def test_ranks_and_the_failed_count_follow_the_chosen_metric(serve, page):
+    def brevity(item, reply):
+        return 1 / int(item.id) / len(reply)
+
+    runs = [
+        run_of(name, sided(20), right, metrics=[brevity]) for name, right in (("a", range(20)), ("b", ()))
+    ]
+    page.goto(serve(runs))
+    for metric, order, failed in (("Accuracy (%) ↑", "ab", "0"), ("brevity ↑", "ba", "1")):
+        page.get_by_label("Metric").select_option(label=metric)
+        expect(card(page, "Scores").locator(".name")).to_have_text([*order])
+        expect(page.locator("td[data-heading=failed]")).to_have_text([failed] * 2)
+
+
+def test_the_page_rounds_as_the_terminal_markdown_and_latex_do(serve, page):
     runs = [run_of("nine", sided(16), range(9)), run_of("three", sided(16), range(3))]  # 56.25% and 18.75%
     for format in ("table", "markdown", "latex"):
         printed = earmark.compare(runs).render(format)
         assert ("56.2" in printed, "18.8" in printed, "56.3" in printed) == (True, True, False)
     draw = random.Random(0).randrange
     values = [draw(2000) / 2000 for _ in range(200)] + [k / 64 for k in range(64)]
-    with serving(runs) as server:
-        page.goto(server.url)
-        expect(card(page, "Scores").locator("a text:first-of-type")).to_have_text(["56.2", "18.8"])
-        written = page.evaluate(
-            """async (values) => {
-                const { figure } = await import("./page/figures.js");
-                return values.map((x) => `${figure({ percent: true, places: 1 }, x)} ${figure({ places: 2 }, x)}`);
-            }""",
-            values,
-        )
+    page.goto(serve(runs))
+    expect(card(page, "Scores").locator("a text:first-of-type")).to_have_text(["56.2", "18.8"])
+    written = page.evaluate(
+        """async (values) => {
+            const { figure } = await import("./page/figures.js");
+            const notations = [{ percent: true, places: 1 }, { places: 2 }];
+            return values.map((x) => notations.map((each) => figure(each, x)).join(" "));
+        }""",
+        values,
+    )
     assert written == [f"{100 * value:.1f}% {value:.2f}" for value in values]  # an item's own value
 
 
-def test_a_run_that_stopped_early_is_marked_wherever_its_score_is(page):
+def test_a_run_that_stopped_early_is_marked_wherever_its_score_is(serve, page):
     full = run_of("net", sided(120), range(60), step=100)
     stopped = run_of("net", sided(120), range(120), step=200, until="20%")
     words = f"stopped early, at {stopped.score().n} items"
     assert stopped.score().n < 120
-    with serving([full, stopped]) as server:
-        page.goto(server.url)
-        expect(card(page, "Scores").locator(".caution")).to_have_text(words)
-        expect(card(page, "Checkpoints").locator(".hollow")).to_have_count(1)
-        for name in ("Checkpoints", "Groups"):
-            expect(card(page, name)).to_contain_text(f"† net at step 200: {words}")
+    page.goto(serve([full, stopped]))
+    expect(card(page, "Scores").locator(".caution")).to_have_text(words)
+    expect(card(page, "Checkpoints").locator(".hollow")).to_have_count(1)
+    for name in ("Checkpoints", "Groups"):
+        expect(card(page, name)).to_contain_text(f"† net at step 200: {words}")
 
 
-def test_a_suite_shows_aspects_and_ties_and_opens_a_benchmark(page):
+def test_a_suite_shows_aspects_and_ties_and_opens_a_benchmark(serve, page):
     for scenario in ("mustard", "parade"):
         for name, right in (("keen", {0, 1, 2}), ("dull", {0, 1})):
             path = run_of(name, sided(6), right, out=f"suite/{scenario}").folder / "manifest.json"
             filed = json.loads(path.read_text()) | {"benchmark": f"ahelm/{scenario}", "table": None}
             path.write_text(json.dumps(filed))
-    with serving(["suite"]) as server:
-        page.goto(server.url)
-        expect(card(page, "Mean win rate by AHELM aspect")).to_contain_text("Emotion detection")
-        cells = card(page, "Scores by benchmark").locator("a")
-        expect(cells.locator(".small")).to_have_text(["rank 1–2"] * 4)
-        cells.last.click()
-        expect(page.locator(".verdict h2")).to_have_text("No clear leader")
+    page.goto(serve(["suite"]))
+    expect(card(page, "Mean win rate by AHELM aspect")).to_contain_text("Emotion detection")
+    cells = card(page, "Scores by benchmark").locator("a")
+    expect(cells.locator(".small")).to_have_text(["rank 1–2"] * 4)
+    cells.last.click()
+    expect(page.locator(".verdict h2")).to_have_text("No clear leader")

@@ -44,9 +44,8 @@ async function show() {
 /** A link leads to the card that was at the top; reload and Back, to the very place. */
 async function sheetPage(board) {
   const confusions = board && (await confusionsCard(board));
-  const element = board ? scoresPage(board) : suitePage(overview);
+  const element = board ? scoresPage(board, confusions) : suitePage(overview);
   element.prepend(...notices(overview.warnings));
-  if (confusions) element.lastElementChild.before(confusions);
   const cards = () => [...element.querySelectorAll("section.card")];
   const onshown = () => {
     if (history.state?.sheet != null) main.scrollTop = history.state.sheet;

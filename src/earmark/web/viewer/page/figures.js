@@ -21,5 +21,3 @@ export const described = ({ text, detail, n, note }) =>
 
 export const tick = (value, percent) =>
   String(Number((percent ? 100 * value : value).toPrecision(6))).replace("-", "−");
-
-export const nameOf = (key) => key[0].toUpperCase() + key.slice(1).replaceAll("_", " ");

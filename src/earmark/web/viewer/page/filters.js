@@ -3,7 +3,6 @@
 import { setting, settingList, tagSetting } from "./address.js";
 import { describeConfusion } from "./confusions.js";
 import { fill, html, select } from "./dom.js";
-import { nameOf } from "./figures.js";
 import { meritIn, verdictOf } from "./outcomes.js";
 import { source } from "./source.js";
 
@@ -97,7 +96,7 @@ export function filterBar(board, { columns, measures, items }, { change, type })
     value: setting("search"),
     oninput: () => type(search.value),
   });
-  const measureName = ({ metric, rule }) => nameOf(metric) + (rule === "careful" ? "" : `, ${rule}`);
+  const measureName = ({ metric, rule }) => board.metrics[metric].name + (rule === "careful" ? "" : `, ${rule}`);
   const measure = select("Metric", [...measures.map(measureName).entries()], (at) => {
     const named = Number(at) ? measures[at] : { metric: null, rule: null };
     const keepsState = STATES.includes(state.value) || board.metrics[measures[at].metric].binary;

@@ -2,7 +2,7 @@
 
 import { itemsLink } from "./address.js";
 import { html, notices, unique } from "./dom.js";
-import { figure, nameOf } from "./figures.js";
+import { figure } from "./figures.js";
 import { badge } from "./outcomes.js";
 import { player } from "./player.js";
 import { alignedLine } from "./transcript.js";
@@ -196,7 +196,7 @@ function scoresTable(board, scores) {
       html("td", {}, value(score)),
     );
   const rows = ([ours, ...others]) => {
-    const name = nameOf(ours.metric);
+    const name = board.metrics[ours.metric].name;
     const isAlike = (other) => other.state === ours.state && other.read === ours.read;
     if (ours.rule === "careful" && others.every(isAlike) && (ours.state === "failed" || !ours.read)) {
       const beside = others.map((other) => html("span", { class: "beside" }, `${other.rule} `, value(other)));

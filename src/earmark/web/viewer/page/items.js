@@ -2,7 +2,7 @@
 
 import { remember, rememberSoon, setting, settle, step } from "./address.js";
 import { fill, html, notices } from "./dom.js";
-import { count, nameOf } from "./figures.js";
+import { count } from "./figures.js";
 import { filterBar, readView } from "./filters.js";
 import { itemView } from "./item.js";
 import { virtualList } from "./list.js";
@@ -182,7 +182,7 @@ function listHead(board, view, total, badges, change) {
         { class: "key", "aria-label": "Runs" },
         focus.map((at) => html("li", {}, number(at), board.columns[at])),
       ),
-    badges.line(nameOf(measure.metric) + rule, (at) => board.columns.length > 1 && number(at)),
+    badges.line(board.metrics[measure.metric].name + rule, (at) => board.columns.length > 1 && number(at)),
     rows.length === 0 && html("p", { class: "absent" }, "No item passes these filters."),
   ];
 }

@@ -22,13 +22,14 @@ const CAPTIONS = {
   stability: "The share of token ids that survive decoding and encoding again. Bars are 95% intervals.",
 };
 
-export function scoresPage(board) {
+/** `confusions` is a card that is the same under every metric, or null. */
+export function scoresPage(board, confusions) {
   const { rankings } = board;
   if (!board.scored) return html("div", { class: "sheet" }, notices([WITHHELD]), countsCard(board, rankings[0]));
   const [verdict, cards] = [html("div", {}), html("div", { class: "cards" })];
   const show = (ranking) => {
     fill(verdict, verdictOf(board, ranking));
-    fill(cards, cardsOf(board, ranking));
+    fill(cards, cardsOf(board, ranking, confusions));
   };
   const options = rankings.map(({ heading }, at) => [at, heading]);
   const menu = select("Metric", options, (at) => {
@@ -58,7 +59,7 @@ function verdictOf(board, ranking) {
   ];
 }
 
-function cardsOf(board, ranking) {
+function cardsOf(board, ranking, confusions) {
   const charts = (...kinds) =>
     ranking.charts.filter(({ kind }) => kinds.includes(kind)).map((chart) => chartCard(board, ranking, [chart]));
   const { leaderboard, steps, pairs } = ranking;
@@ -71,6 +72,7 @@ function cardsOf(board, ranking) {
     steps.map((shown) => tableCard(shown)),
     pairs && pairsCard(board, ranking),
     groupsCard(board, ranking),
+    confusions,
     charts("degradation", "changes"),
     ranking.variants.map((shown) => tableCard(shown)),
     board.stability.length > 0 && chartCard(board, ranking, board.stability),
