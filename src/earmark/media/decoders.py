@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from earmark.errors import EmptyMediaError, ItemError
-from earmark.media import limits, mp3
+from earmark.media import limits, mp3, unindexed
 from earmark.media.ffmpeg import (
     is_mp4,
     open_container,
@@ -38,6 +38,8 @@ BLOCK_VALUES = 2**20
 
 # A lossy decoder needs a run-up before its output equals that of an unbroken decode.
 _RUN_UP_S = 1.0
+# Reading up to here costs about what opening the file does.
+_FAR_S = 60
 # A timestamp further ahead than this is a real pause in the track, not jitter.
 _SHORTEST_GAP_S = 0.1
 # Every frame of these codecs is a multiple of so many samples. Others have frames of one size.
@@ -131,8 +133,12 @@ def _open_track(source: EncodedFile, span: Span, *, seekable: bool) -> Iterator[
             yield _mp3_reader(source, container, span)
             return
         # Seeks use a second copy, so that the first can still read from the start if they fail.
-        with nullcontext() if span.is_whole else open_container(source) as spare:
-            yield _track_reader(container, spare, span, seekable)
+        is_far = span.start_s > _FAR_S and unindexed.lacks_index(container)
+        with (
+            nullcontext() if span.is_whole else open_container(source) as spare,
+            unindexed.kept_open(source) if is_far else nullcontext() as kept,
+        ):
+            yield _track_reader(container, spare, kept, span, seekable)
 
 
 def _mp3_reader(source: EncodedFile, container: InputContainer, span: Span) -> Reader:
@@ -159,7 +165,11 @@ def _require_sound(container: InputContainer) -> AudioStream:
 
 
 def _track_reader(
-    container: InputContainer, spare: InputContainer | None, span: Span, seekable: bool
+    container: InputContainer,
+    spare: InputContainer | None,
+    kept: InputContainer | None,
+    span: Span,
+    seekable: bool,
 ) -> Reader:
     stream = _require_sound(container)
     video_length_s = video_duration_s(spare) if spare and picture_stream(spare) else None
@@ -175,7 +185,7 @@ def _track_reader(
     position = round((first_s - origin_s(container)) * rate_hz) if picture_stream(container) else 0
     placed = _placed(chain(opening, frames), stream, position)
     if spare and seekable and span.start_s - position / rate_hz > 2 * _RUN_UP_S and len(opening) == 2:
-        placed = _seek(spare, span.start_s, opening[1], position + opening[0].samples) or placed
+        placed = _seek(spare, kept, span.start_s, opening[1], position + opening[0].samples) or placed
     # AAC pads its last frame. An MP4 says where the sound really ends, but FFmpeg does not trim it.
     declared = round(seconds(stream.duration or 0, stream) * rate_hz) if is_mp4(container) else 0
     blocks = _float_blocks(placed, rate_hz, position + declared if declared else None)
@@ -183,11 +193,15 @@ def _track_reader(
 
 
 def _seek(
-    container: InputContainer, start_s: float, anchor: AudioFrame, anchor_position: int
+    container: InputContainer,
+    kept: InputContainer | None,
+    start_s: float,
+    anchor: AudioFrame,
+    anchor_position: int,
 ) -> Iterator[tuple[int, AudioFrame]] | None:
     """Frames from shortly before `start_s`, placed by their distance from a frame whose place is known.
 
-    None if the file cannot seek there.
+    None if the file cannot seek there. Any `kept` copy finds the packets.
     """
     import av
 
@@ -195,8 +209,11 @@ def _seek(
     rate_hz, anchor_s = anchor.sample_rate, _time_s(anchor, stream)
     target_s = anchor_s + start_s - anchor_position / rate_hz - _RUN_UP_S
     try:
-        container.seek(ticks(target_s, stream), stream=stream)
-        frames = container.decode(stream)
+        if kept is None:
+            container.seek(ticks(target_s, stream), stream=stream)
+            frames = container.decode(stream)
+        else:
+            frames = unindexed.frames_from(kept, ticks(target_s, stream), stream)
         # The decoder may trim the first frame, or know no time for it.
         frame = next(islice(frames, 1, 2), None)
     except (av.FFmpegError, OverflowError):

@@ -13,11 +13,10 @@ from bisect import bisect_right
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from earmark.media.ffmpeg import open_container
-from earmark.media.source import EncodedFile, damaged
+from earmark.media.source import EncodedFile, damaged, identity_of
 
 if TYPE_CHECKING:
     from av import AudioFrame, AudioStream, Packet
@@ -92,11 +91,7 @@ def _packets_at(container: InputContainer, offset: int, index: _Index) -> Iterat
 
 
 def _index_of(source: EncodedFile, stop: float) -> _Index:
-    if isinstance(source, Path):
-        status = source.stat()
-        key: Hashable = (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    else:
-        key = (len(source), hash(source))
+    key = identity_of(source)
     with _counting:
         index = _indexes.pop(key, None)
         if index is None or index.reach < stop:

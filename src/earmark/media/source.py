@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +47,14 @@ def read_encoded(source: EncodedFile) -> bytes:
         return source
     with open_encoded(source) as file:
         return file.read()
+
+
+def identity_of(source: EncodedFile) -> Hashable:
+    """A key for what this process has learnt of a file. It changes when the file does."""
+    if isinstance(source, bytes):
+        return len(source), hash(source)
+    status = source.stat()
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def damaged(detail: str) -> ItemError:
