@@ -7,7 +7,6 @@ from markdown_it import MarkdownIt
 import earmark
 from earmark.report import terminal
 from earmark.report.table import Cell, ReportTable, mark_best
-from earmark.report.writers import write_latex
 from tests.support.rivals import questions, run_of
 
 NAME = "=SUM(1) | *a* <b>_x_ [l](http://h) $5 & 9% #1 \\input{x}\x1b[2J"
@@ -81,11 +80,6 @@ def test_a_header_stands_over_its_figures_where_few_have_an_interval():
 def test_figures_that_print_the_same_are_both_the_best():
     cells = [Cell("1.0", value=1.04), Cell(), Cell("1.0", value=0.96), Cell("2.0", value=2)]
     assert [cell.best for cell in mark_best(cells, higher_is_better=False)] == [True, False, True, False]
-
-
-def test_latex_sets_a_minus_sign_but_leaves_a_hyphen():
-    table = ReportTable("", [Cell(), Cell()], [[Cell("gpt-4"), Cell("-2.0", "[-3.0, 1.0]")]])
-    assert r"gpt-4 & $-$2.0 & {\scriptsize [$-$3.0, 1.0]} \\" in write_latex([table], [])
 
 
 @pytest.mark.parametrize("width", [60, 80, 120])

@@ -14,7 +14,7 @@ from earmark.report.table import (
 )
 from earmark.results.compare.entries import KINDS, join_notes
 from earmark.results.compare.published import WIN_RATE, Placed, Placing, PublishedColumn
-from earmark.results.formatting import arrow, heading
+from earmark.results.formatting import arrow
 from earmark.results.wording import judge_wording, model_wording
 from earmark.text import listed
 
@@ -34,19 +34,19 @@ def published_table(placing: Placing, chosen: Sequence[PublishedColumn] = ()) ->
     if not board.transposed:
         columns.append([Cell("Size"), *(sizes[row] for row in rows)])
     labels = len(columns)
-    headings = {heading(column.metric, not column.lower_is_better) for column in shown}
-    common = headings.pop() if len(headings) == 1 and len({column.percent for column in shown}) == 1 else ""
+    arrows = [arrow(column.metric, not column.lower_is_better) for column in shown]
+    # Columns that are tasks share the title's.
+    are_tasks = len({(column.benchmark, *column.tags.items()) for column in shown}) > 1
+    common = arrows[0] if are_tasks and len(set(arrows)) == 1 else ""
     rivals = [row for row in rows if names[row].own or names[row].text not in board.references]
-    for column, cells in zip(shown, figures, strict=True):
+    for column, cells, its in zip(shown, figures, arrows, strict=True):
         with_best = mark_best([cells[row] for row in rivals], not column.lower_is_better)
         of_rivals = dict(zip(rivals, with_best, strict=True))
-        text = (
-            column.title if common else f"{column.title} {arrow(column.metric, not column.lower_is_better)}"
-        )
+        text = column.title if common else f"{column.title} {its}"
         header = Cell(text, f"n={column.n:,}" if column.n else "", n=column.n, key=column.title)
         columns.append([header, *(of_rivals.get(row, cells[row]) for row in rows)])
     key = f"{board.title} (%)" if board.columns[0].percent else board.title
-    title = f"{board.title}: {common}" if common else key
+    title = f"{key} {common}".rstrip()
     table = table_from_columns(title, columns, labels, list(_notes(placing)), key)
     return table.transposed(board.transposed) if board.transposed else table
 

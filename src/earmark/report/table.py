@@ -52,6 +52,10 @@ class Cell:
     """Whether it leaves out items on a scale with no worst score, and so cannot be the best."""
 
     @property
+    def is_italic(self) -> bool:
+        return self.own or self.role == "heading"
+
+    @property
     def aside(self) -> str:
         """All that follows the text."""
         return f"{self.detail} ({self.note})".lstrip() if self.note else self.detail
@@ -132,3 +136,8 @@ def _ranked_value(cell: Cell) -> RankedValue | None:
     if cell.unbounded:
         return None
     return cell.ranked_by or (None if cell.value is None else RankedValue(cell.value, cell.text))
+
+
+def code_point(character: str) -> str:
+    """For one that no font has. Unlike an empty box, it keeps two names apart."""
+    return f"[U+{ord(character):04X}]"

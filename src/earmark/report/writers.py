@@ -1,4 +1,4 @@
-"""Tables as text: Markdown, LaTeX and CSV here, the terminal's in `terminal.py`.
+"""Tables as text: Markdown and CSV here, and the others in `latex.py` and `terminal.py`.
 
 Names and tags come from outside, so every writer keeps them from being read as markup or as a formula.
 """
@@ -10,7 +10,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from earmark.errors import InputError
-from earmark.report.table import PARTIAL, REWORDED, Cell, ReportTable
+from earmark.report.latex import write_latex
+from earmark.report.table import Cell, ReportTable
 from earmark.report.terminal import write_terminal
 from earmark.results.compare.entries import KINDS
 from earmark.results.export import without_formula
@@ -18,27 +19,6 @@ from earmark.text import inert
 
 # Emphasis, code, links, maths and cell borders; and what makes a bare address a link.
 _MARKDOWN_MARKUP = re.compile(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
-
-_DAGGER = r"$^\dagger$"
-_LATEX_ESCAPES = str.maketrans(
-    {
-        **{character: f"\\{character}" for character in "&%$#_{}"},
-        # After the line break that ends a row, LaTeX would read these as its options.
-        **{character: f"{{{character}}}" for character in "[*"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        '"': "''",
-        PARTIAL: _DAGGER,
-        "↑": r"$\uparrow$",
-        "↓": r"$\downarrow$",
-        REWORDED: r"$^\ddagger$",
-    }
-)
-_MINUS = re.compile(r"(?<![\w-])-(?=\d)")
 
 _PERCENT = " (%)"
 """Dropped from a CSV's titles and headers, since its values are fractions."""
@@ -72,66 +52,13 @@ def _markdown_blocks(table: ReportTable) -> list[str]:
 
 
 def _markdown_cell(cell: Cell) -> str:
-    emphasis = "**" if cell.best else "*" if _is_italic(cell) else ""
+    emphasis = "**" if cell.best else "*" if cell.is_italic else ""
     return f"{emphasis}{_markdown_escape(cell.text)}{emphasis} {cell.aside}".strip()
 
 
 def _markdown_escape(text: str) -> str:
     escaped = _MARKDOWN_MARKUP.sub(r"\\\g<0>", " ".join(inert(text).split()))
     return re.sub(r"<(?!\d)", "&lt;", escaped.replace("&", "&amp;")).replace(">", "&gt;")
-
-
-def write_latex(tables: Sequence[ReportTable], warnings: Sequence[str]) -> str:
-    """Floats, which need the packages booktabs and graphicx."""
-    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
-    lines += [line for table in tables for line in _latex_float(table)]
-    lines += [f"\n{{\\raggedright\\noindent {_latex_escape(warning)}\\par}}" for warning in warnings]
-    return "\n".join(lines) + "\n"
-
-
-def _latex_float(table: ReportTable) -> Iterator[str]:
-    # Details get a column of their own, so that the figures before them line up.
-    split = [
-        at >= table.labels and any(row[at].aside for row in table.rows) for at in range(len(table.header))
-    ]
-    layout = "".join(
-        "l" if table.holds_text(at) else "r@{~}l" if two else "r" for at, two in enumerate(split)
-    )
-    header = (
-        rf"\multicolumn{{2}}{{c}}{{{_latex_cell(cell)}}}" if two else _latex_cell(cell)
-        for cell, two in zip(table.header, split, strict=True)
-    )
-    yield from ("", r"\begin{table}[ht]", r"\centering", rf"\caption{{{_latex_escape(table.title)}}}")
-    yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-    yield from (rf"\begin{{tabular}}{{{layout}}}", r"\toprule", " & ".join(header) + r" \\", r"\midrule")
-    for row in table.rows:
-        yield " & ".join(_latex_cell(cell, two) for cell, two in zip(row, split, strict=True)) + r" \\"
-    yield from (r"\bottomrule", r"\end{tabular}}")
-    if table.notes:
-        yield r"\par\smallskip\parbox{\linewidth}{\footnotesize\raggedright"
-        yield "\n".join(map(_latex_escape, table.notes)) + "}"
-    yield r"\end{table}"
-
-
-def _latex_cell(cell: Cell, in_two_columns: bool = False) -> str:
-    text = _latex_escape(cell.text)
-    if cell.lines and not cell.detail:
-        text = r"\shortstack{" + r"\\".join(map(_latex_escape, cell.lines)) + "}"
-    if cell.best:
-        text = rf"\textbf{{{text}}}"
-    elif _is_italic(cell):
-        text = rf"\textit{{{text}}}"
-    aside = _MINUS.sub("$-$", cell.aside).replace("%", r"\%").replace(PARTIAL, _DAGGER)
-    detail = rf"{{\scriptsize {aside}}}" if aside else ""
-    return f"{text} & {detail}" if in_two_columns else f"{text} {detail}".strip()
-
-
-def _latex_escape(text: str) -> str:
-    return _MINUS.sub("$-$", " ".join(inert(text).split()).translate(_LATEX_ESCAPES))
-
-
-def _is_italic(cell: Cell) -> bool:
-    return cell.own or cell.role == "heading"
 
 
 def write_csv(tables: Sequence[ReportTable], warnings: Sequence[str]) -> str:

@@ -1,0 +1,137 @@
+"""Headings, `--show`, and which tables each format holds."""
+
+import csv
+import io
+import json
+import re
+
+import pytest
+
+import earmark
+from earmark.errors import InputError
+from earmark.results.formatting import heading
+from earmark.scoring.rules import PlainName
+from tests.support.cli import earmark_cli
+from tests.support.rivals import questions, run_of
+
+SAID = "the quick brown fox"
+# One word of four is wrong in 4 letters; two words in 1 letter each.
+HEARD = {"fewer words": "the slow brown fox", "fewer letters": "the quack brown fix"}
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("transcripts")
+    for name, heard in HEARD.items():
+        rows = (f"{at},{SAID},{heard},{'ab'[at % 2]}\n" for at in range(4))
+        (folder / "said.csv").write_text("".join(["id,text,reply,room\n", *rows]))
+        list(earmark.score_all([folder / "said.csv"], name=name, out=folder / "runs", progress=False))
+    return folder / "runs"
+
+
+def cells(markdown):
+    lines = [line for line in markdown.splitlines() if line.startswith("|") and "---" not in line]
+    return [[cell.strip() for cell in line.strip("|").split("|")] for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (("pesq", True), "PESQ ↑"),
+        (("wer", False, "official"), "WER, official (%) ↓"),
+        (("si_snr", True), "SI-SNR (dB) ↑"),
+        (("delay_ms", False), "Delay (ms)"),
+        ((PlainName("my_gain"), False), "my_gain ↓"),
+    ],
+)
+def test_headings_are_as_papers_write_them(arguments, expected):
+    assert heading(*arguments) == expected
+
+
+def test_the_shown_columns_stand_alone_in_their_order_with_the_rule_in_a_note(runs):
+    written = earmark.compare(runs, show="cer,wer,wer:official").render("markdown")
+    header, first, second = cells(written)
+    assert header == ["System", "CER (%) ↓", "WER (%) ↓", "WER, official (%) ↓"]
+    assert (first[0], second[0]) == ("fewer words", "fewer letters")
+    assert re.match(r"\*\*25\.00\*\* \[", first[2])
+    assert "careful rule, unless a heading names another" in written
+    official = earmark.compare(runs, show="wer", rule="official").render("markdown")
+    assert (cells(official)[0][1], "official rule." in official) == ("WER (%) ↓", True)
+
+
+def test_rows_follow_a_score_that_is_shown(runs):
+    rows = cells(earmark.compare(runs, show="cer").render("markdown"))[1:]
+    assert [row[0] for row in rows] == ["fewer letters", "fewer words"]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "Wer,WER:Official, Substitution-Rate",
+        "WER (%) ↓, WER, official (%) ↓,Substitutions (%)",
+        ["wer", "wer official", "substitutions"],
+    ],
+)
+def test_a_name_may_be_in_any_case_or_be_a_heading(runs, typed):
+    header = cells(earmark.compare(runs, show=typed).render("markdown"))[0]
+    assert header == ["System", "WER (%) ↓", "WER, official (%) ↓", "Substitutions (%) ↓"]
+
+
+@pytest.mark.parametrize("typed", ["wre", "pesq", "cost", "wer,aligned"])
+def test_a_column_that_the_runs_lack_is_refused_with_the_choices(runs, typed):
+    with pytest.raises(
+        InputError, match=rf'no column "{typed.split(",")[-1]}".*wer, .*cer, wer:official.*, n\.'
+    ):
+        earmark.compare(runs, show=typed)
+
+
+def test_programs_read_the_same_names_whatever_the_headings(runs):
+    comparison = earmark.compare(runs, show="wer,n")
+    row, _ = csv.DictReader(io.StringIO(comparison.render("csv")))
+    assert (row["wer, careful"], row["n"]) == ("0.25", "4")
+    (table,) = comparison.to_json()["tables"]
+    assert (table["columns"], table["headings"][1]) == (["System", "wer, careful", "n"], "WER (%) ↓")
+
+
+@pytest.mark.parametrize(
+    ("flags", "titles"),
+    [
+        ("", [""]),
+        ("--by room", [": WER (%) ↓ by room"]),
+        ("--by room --show cer --show wer", [": CER (%) ↓ by room", ": WER (%) ↓ by room"]),
+        ("--tables Differences", [": differences in WER (%) ↓"]),
+        ("--summary --show cer", ["Summary"]),
+    ],
+)
+def test_a_paper_format_holds_only_the_table_that_was_asked_for(runs, flags, titles):
+    written = earmark_cli("compare", runs, "--format", "markdown", *flags.split()).stdout
+    assert re.findall(r"### (?:references-\w+)?(.*)", written) == titles
+
+
+def test_a_table_that_is_not_there_is_refused(runs):
+    with pytest.raises(InputError, match=r"no table of steps\. They give: summary, leaderboard, groups"):
+        earmark.compare(runs).render(tables="steps")
+    with pytest.raises(InputError, match='Did you mean "differences"'):
+        earmark.compare(runs).render(tables="diferences")
+
+
+def test_published_columns_are_chosen_by_metric_or_title():
+    for benchmark, show, header in (
+        ("audiocodecbench", "stoi,PESQ", ["Model", "STOI ↑", "PESQ ↑"]),
+        ("mmau", "music,speech", ["Model", "Size", "Music n=334", "Speech n=333"]),
+    ):
+        assert (
+            cells(earmark.compare(published=True, benchmark=benchmark, show=show).render("markdown"))[0]
+            == header
+        )
+
+
+def test_warnings_reach_standard_error_and_not_the_paper(here, runs):
+    run_of("a", questions(4), range(4))
+    run_of("b", questions(3), range(1))
+    for format in ("markdown", "latex", "csv", "json"):
+        outcome = earmark_cli("compare", "runs", "--format", format)
+        assert (outcome.stderr.count("Warning: The items"), "Warning" in outcome.stdout) == (1, False)
+    outcome = earmark_cli("compare", "runs", runs, "--show", "wer", "--json")
+    assert "rows is left out" in outcome.stderr
+    assert [table["title"] for table in json.loads(outcome.stdout)["tables"]] == ["Summary"]

@@ -1,0 +1,74 @@
+import re
+import shutil
+import subprocess
+
+import pytest
+
+import earmark
+from earmark.report.latex import write_latex
+from earmark.report.table import Cell, ReportTable
+
+NAMES = [
+    "hf:some-organisation/a-very-long-model-name_v2.5-instruct-finetuned-on-everything",
+    "模型-α Модель é --x $5_a & 9% #1 \\input{x} ^~",
+    "[first]",
+    "W" * 60,
+]
+CLASSES = {
+    "one column": r"\documentclass{article}",
+    "two columns": r"\documentclass[twocolumn]{article}",
+}
+
+
+def figure(number):
+    note = "16 failed; at worst 60.0" if number % 7 == 5 else ""
+    return Cell(f"{number}.25", "[-48.0, 61.2]", value=number, best=number % 9 == 0, note=note)
+
+
+def grid(names, across, title="Scores", notes=()):
+    header = [Cell("System"), *(Cell("x", lines=(f"open-asr/set-{at}", "WER (%) ↓")) for at in range(across))]
+    rows = [
+        [Cell(name), *(figure(1000 + row * across + at) for at in range(across))]
+        for row, name in enumerate(names)
+    ]
+    return ReportTable(title, header, rows, notes=notes)
+
+
+def test_a_minus_sign_is_set_but_hyphens_are_left():
+    table = ReportTable("--rule", [Cell(), Cell()], [[Cell("gpt-4"), Cell("-2.0", "[-3.0, 1.0]")]])
+    written = write_latex([table], [])
+    assert r"gpt-4 & $-$2.0 & {\scriptsize [$-$3.0, 1.0]} \\" in written
+    assert r"\caption{-{}-rule}" in written
+
+
+@pytest.mark.parametrize(
+    ("down", "across", "environment", "tabulars"),
+    [(5, 1, "table", 1), (5, 6, "table*", 1), (3, 16, "table*", 2), (90, 1, "table", 3)],
+)
+def test_a_table_spans_or_continues_as_it_must_and_loses_no_figure(down, across, environment, tabulars):
+    written = write_latex([grid([f"m{row}" for row in range(down)], across)], [])
+    assert set(re.findall(r"\\begin\{(table\*?)\}", written)) == {environment}
+    assert (written.count(r"\toprule"), written.count(r"\caption")) == (tabulars, 1)
+    assert sorted(map(int, re.findall(r"(\d+)\.25", written))) == [*range(1000, 1000 + down * across)]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.parametrize("document", CLASSES)
+def test_wide_and_long_tables_and_any_name_compile_and_fit_the_page(tmp_path, document):
+    tables = [
+        grid(NAMES, 1),
+        grid(NAMES * 5, 11, title="模型 " + "x_y/" * 30, notes=["W" * 150, *["A note of some length."] * 40]),
+        grid([f"m{row}" for row in range(90)], 1, notes=["note " * 200]),
+        *[grid(["m"], 1)] * 60,  # more than LaTeX can hold back
+    ]
+    boards = [
+        earmark.compare(published=True, benchmark=name).render("latex")
+        for name in ("air-bench/foundation", "av-speakerbench", "voicebench")
+    ]
+    body = "".join([write_latex(tables, [" ".join(NAMES)]), *boards])
+    start = r"\usepackage{booktabs,graphicx}\begin{document}"
+    (tmp_path / "a.tex").write_text(f"{CLASSES[document]}{start}\n{body}\\end{{document}}", encoding="utf-8")
+    command = ["pdflatex", "-draftmode", "-halt-on-error", "-interaction=nonstopmode", "a.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout[-2000:]
+    assert re.findall(r"Overfull.*|Float too large.*", done.stdout) == []
