@@ -50,6 +50,17 @@ def compare(
             "published, summary or all.  [default: in Markdown and LaTeX, the one that the options ask for]",
         ),
     ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also draw the runs' scores, as .svg, .pdf or .png.")
+    ] = None,
+    chart: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KIND",
+            help="What --plot draws: checkpoints, degradation, bit-rate, scores, changes or stability.  "
+            "[default: the first that holds all the runs]",
+        ),
+    ] = None,
     fail_if_worse: Annotated[
         bool, typer.Option("--fail-if-worse", help="Of two runs: exit with status 4 if the second is worse.")
     ] = False,
@@ -63,6 +74,19 @@ def compare(
         if as_json and format not in (None, "json"):
             raise InputError(f"--json means --format json, not --format {format}. Keep one.")
         format = "json" if as_json else format or "table"
+        if chart and not plot:
+            raise InputError("--chart says what --plot draws. Add --plot FILE.")
+        if plot:
+            from earmark.report.figure import check_plot
+
+            check_plot(plot, chart)
+
+        def report(comparison: "earmark.Comparison") -> None:
+            print(comparison.render(format, summary=summary, tables=tables or ()), end="", flush=True)
+            if plot:
+                comparison.plot(plot, chart=chart)
+                warn(f"Saved the figure in {plot}")
+
         try:
             comparison = earmark.compare(
                 runs or [],
@@ -77,13 +101,6 @@ def compare(
                 allow_failed=allow_failed,
             )
         except WorseError as error:
-            _print(error.result, format, tables or [], summary=summary)
+            report(error.result)
             raise
-        _print(comparison, format, tables or [], summary=summary)
-
-
-def _print(comparison: "earmark.Comparison", format: str, tables: list[str], *, summary: bool) -> None:
-    print(comparison.render(format, summary=summary, tables=tables), end="", flush=True)
-    if format in ("csv", "json"):  # `render` gives those of the other formats
-        for warning in comparison.warnings:
-            warn(f"Warning: {warning}")
+        report(comparison)

@@ -8,7 +8,8 @@ from copy import copy
 from dataclasses import asdict
 from typing import Any
 
-from earmark.arguments import as_names
+from earmark.arguments import PathLike, as_names
+from earmark.atomic import writing_output
 from earmark.errors import InputError
 from earmark.report import leaderboards
 from earmark.report.columns import ChosenColumns
@@ -42,7 +43,7 @@ TABLES = (
 """The kinds of table, by the names that `--tables` takes."""
 
 PAPER_FORMATS = ("markdown", "latex")
-"""These hold only the table that was asked for, and no warnings."""
+"""These hold only the table that was asked for."""
 
 
 class Comparison:
@@ -54,6 +55,7 @@ class Comparison:
         self._compared = compared
         self._against = against
         self._chosen = ChosenColumns(show, compared) if show else None
+        self._warned: set[str] = set()
 
     @property
     def against(self) -> Against | None:
@@ -70,7 +72,8 @@ class Comparison:
     ) -> str:
         """The comparison as `table` (for a terminal), `markdown`, `latex`, `csv` or `json`.
 
-        Markdown and LaTeX hold only the table that was asked for. Their warnings go to standard error.
+        Markdown and LaTeX hold only the table that was asked for. Warnings are part of `table`, and
+        otherwise go to standard error.
 
         Args:
             summary: Only the table of systems by benchmarks.
@@ -80,21 +83,46 @@ class Comparison:
         if summary and not self._compared.benchmarks:
             raise InputError("--summary needs runs. Name some, or their folder.")
         named = _read_kinds([*as_names(tables), *(["summary"] if summary else [])])
-        if format == "json" and not named:
-            return json.dumps(self.to_json(), allow_nan=False) + "\n"
         kinds = named or self._usual_kinds(format)
         shown = self._tables(kinds, format, named=bool(named) and kinds != set(TABLES))
-        if format == "json":
-            whole = _table_json(shown[0]) if kinds == {"summary"} and summary else self._json(shown)
-            return json.dumps(whole, allow_nan=False) + "\n"
         unshown = () if "win-rates" in kinds else self._compared.win_rates.flags
         warnings = [f"Warning: {flag.message}" for flag in self._flags() if flag not in unshown]
         verdict = self._against.notes if self._against else []
-        if format not in PAPER_FORMATS:
+        if format == "table":
+            self._warned.update(warnings)
             return WRITERS[format](shown, [*warnings, *verdict])
-        for warning in warnings:
-            print(inert(warning), file=sys.stderr)
+        self._warn(warnings)
+        if format == "json":
+            whole = _table_json(shown[0]) if summary and kinds == {"summary"} else self._json(shown)
+            return json.dumps(whole, allow_nan=False) + "\n"
         return WRITERS[format](shown, verdict)
+
+    def plot(self, path: PathLike, *, chart: str | None = None) -> None:
+        """Write a figure for a paper, with a panel for each benchmark and shown metric.
+
+        Args:
+            path: Its ending chooses the format: `.svg`, `.pdf` or `.png`.
+            chart: `"checkpoints"`, `"degradation"`, `"bit-rate"`, `"scores"`, `"changes"` or `"stability"`.
+                By default the first of these that holds all the runs.
+        """
+        from earmark.report.figure import check_plot, plan_figure
+
+        file, kind = check_plot(path, chart)
+        compared = self._compared
+        plan = plan_figure(
+            [view for each in compared.benchmarks for view in self._views(each)], kind, compared.by
+        )
+        from earmark.report.plots import write_figure
+
+        with writing_output(file, "Name another file for --plot.") as output:
+            missing = write_figure(plan, output, file.suffix.lower().removeprefix("."))
+        messages = [flag.message for flag in self._flags() if flag not in compared.win_rates.flags]
+        if missing:
+            messages.append(
+                f"No installed font has {missing}, so {file} shows code points instead. "
+                "Install one that does, such as a Noto font, or write an SVG."
+            )
+        self._warn([f"Warning: {message}" for message in messages])
 
     def to_json(self) -> dict[str, Any]:
         return self._json(self._tables(self._usual_kinds("json"), "json"))
@@ -110,6 +138,13 @@ class Comparison:
         return WRITERS["markdown"](
             self._tables(self._usual_kinds("table"), "markdown"), [*warnings, *verdict]
         )
+
+    def _warn(self, warnings: Sequence[str]) -> None:
+        """Each only once, though a table and a figure both rest on it."""
+        for warning in warnings:
+            if warning not in self._warned:
+                print(inert(warning), file=sys.stderr)
+        self._warned.update(warnings)
 
     def _json(self, tables: Sequence[ReportTable]) -> dict[str, Any]:
         # Keys may be added, here and below, but none may change.
