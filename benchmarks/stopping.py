@@ -96,7 +96,7 @@ class Design:
         self.real = real
 
     def draw_systems(self, runs, lead):
-        """Two arrays of item values and one of weights, a row for each run."""
+        """Two arrays of item values and one of weights. A row is one run's, or a lone row that of all."""
         random, shape, scenario = self.random, (runs, len(self.items)), self.scenario
         if scenario.real:  # each system has the errors of some real utterance of the same length
             words, errors = self.real
@@ -119,7 +119,7 @@ class Design:
         )
         if scenario.metric != "wer":
             self._balance(new, old)
-        return new, old, np.broadcast_to(self.weights, shape)
+        return new, old, self.weights[None]
 
     def _values(self, skill, runaways):
         if self.scenario.metric == "accuracy":
@@ -132,7 +132,7 @@ class Design:
 
     def _balance(self, new, old):
         """In each run, a task's lone items change places as the earlier system's scores have them do."""
-        score = self.jackknife(old, np.ones(old.shape), len(self.items))[0]
+        score = self.jackknife(old, self.weights[None], len(self.items))[0]
         is_lone = np.bincount(self.unit)[self.unit] == 1
         for task in np.unique(self.task[is_lone]):
             places = np.flatnonzero(is_lone & (self.task == task))
@@ -145,28 +145,35 @@ class Design:
 
     def jackknife(self, values, weights, size):
         """On the first items: each run's score, its shift for each unit, and the degrees of freedom."""
-        strata = self.task[:size] if self.scenario.averaged_tasks else np.zeros(size, int)
         unit = np.unique(self.unit[:size], return_inverse=True)[1]
-        cells = []
-        for stratum in np.unique(strata):
-            members = np.flatnonzero(strata == stratum)
+
+        def by_unit(members):
             members = members[np.argsort(unit[members], kind="stable")]
             units, starts = np.unique(unit[members], return_index=True)
-            cells.append((units, *(np.add.reduceat(x[:, members], starts, 1) for x in (values, weights))))
+            return units, *(np.add.reduceat(x[:, members], starts, 1) for x in (values, weights))
+
+        if self.scenario.averaged_tasks:
+            cells = [
+                by_unit(np.flatnonzero(self.task[:size] == task)) for task in np.unique(self.task[:size])
+            ]
+        elif self.scenario.clusters:
+            cells = [by_unit(np.arange(size))]
+        else:
+            cells = [(slice(None), values[:, :size], weights[:, :size])]
         totals = [[x.sum(1, keepdims=True) for x in cell[1:]] for cell in cells]
         score = np.mean([total / weight for total, weight in totals], 0)
-        shifts, leverages = np.zeros((2, len(values), unit.max() + 1))
+        shifts, leverages = (np.zeros((len(x), unit.max() + 1)) for x in (values, weights))
         for (total, weight), (units, parts, part_weights) in zip(totals, cells, strict=True):
             leverages[:, units] += part_weights / weight / len(cells)
-            if len(units) == 1:
-                shifts[:, units] += total / weight - score
+            if parts.shape[1] == 1:
+                shifts[:, units] += (total / weight - score) / len(cells)
             else:
-                left_out = (total - parts) / (weight - part_weights)
-                shifts[:, units] += (total / weight - left_out) * math.sqrt(1 - 1 / len(units))
+                factor = math.sqrt(1 - 1 / parts.shape[1]) / len(cells) / (weight - part_weights)
+                shifts[:, units] += (parts - total / weight * part_weights) * factor
         squares = leverages * leverages
         terms = squares / (1 - leverages)
         freedom = 1 / (squares.sum(1) + terms.sum(1) ** 2 - dot(terms, terms))
-        return score[:, 0], shifts / len(cells), np.maximum(1, freedom)
+        return score[:, 0], shifts, np.maximum(1, freedom)
 
     def margins(self, shifts, error, freedom, level):
         """Below and above each run's estimate; and the skewness."""
@@ -290,7 +297,12 @@ def simulate(scenario, lead, *, designs, runs, real=None):
         )
         for run, look in enumerate({0, last // 2, last}):
             design.check(
-                new[run], old[run], weights[run], look, differences[look, :, run], owns[look, :, run]
+                new[run],
+                old[run],
+                weights[run % len(weights)],
+                look,
+                differences[look, :, run],
+                owns[look, :, run],
             )
 
         is_equal = not lead and scenario.rival_runs_away

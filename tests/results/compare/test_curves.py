@@ -42,6 +42,24 @@ def test_checkpoints_are_in_the_order_of_their_steps_with_intervals_and_changes(
     assert "A - B" not in text
 
 
+def test_a_long_curve_is_tested_against_neighbours_its_ends_its_best_and_other_runs(checkpoint):
+    runs = [checkpoint(step, 6 if step == 5 else step % 4) for step in range(12)]
+    found = earmark.compare([*runs, checkpoint(None, 2, name="other")]).to_json()
+    steps = {
+        entry["system"]: at
+        for at, run in enumerate(runs)
+        for entry in found["runs"]
+        if entry["run"] == str(run.folder)
+    }
+    tested = {(steps.get(each["a"]), steps.get(each["b"])): each for each in found["differences"]}
+    expected = {(a, b) for a in range(12) for b in range(a + 1, 12) if b == a + 1 or {a, b} & {0, 5, 11}}
+    assert tested.keys() == expected | {(step, None) for step in range(12)}
+    assert all(point["change"] for point in found["curves"][0]["points"][1:])
+    # The correction is still for all 78 pairs.
+    least = min(tested.values(), key=lambda each: each["p"])
+    assert least["p_holm"] == pytest.approx(78 * least["p"])
+
+
 def test_other_names_and_settings_make_other_curves_and_a_repeated_step_shows_its_latest_run(checkpoint):
     for step, right in [(1, 1), (2, 2), (2, 3)]:
         checkpoint(step, right)

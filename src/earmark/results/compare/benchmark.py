@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import asdict, dataclass, replace
 from functools import cache, cached_property
-from itertools import combinations
 from typing import Self
 
 from earmark.errors import InputError
@@ -21,7 +20,8 @@ from earmark.results.compare.flags import (
 )
 from earmark.results.compare.joining import sampled_axes_of
 from earmark.results.compare.load import label_runs
-from earmark.results.compare.overlap import Contents, Overlap, find_absent, find_overlap
+from earmark.results.compare.overlap import Overlap, find_absent, find_overlaps
+from earmark.results.compare.pairs import choose_pairs
 from earmark.results.formatting import heading, is_ranked
 from earmark.results.run import ScoredRun
 from earmark.results.scores import judge_names
@@ -105,6 +105,7 @@ class BenchmarkComparison:
         """In the user's order, which decides what is subtracted from what."""
         self.charged = cache(self._charge)
         """For a measure, each entry's item scores with the worst score for what it leaves out."""
+        self._pairs = cache(self._choose_pairs)
         self._tested = cache(lambda measure, tags: list(self._test_pairs(measure, tags)))
         self.scores = {entry: self.score(entry, self.headline) for entry in entries}
 
@@ -153,8 +154,12 @@ class BenchmarkComparison:
 
     @cached_property
     def overlaps(self) -> dict[tuple[Entry, Entry], Overlap]:
-        contents = [Contents(entry) for entry in self.given]
-        return {(a.entry, b.entry): find_overlap(a, b) for a, b in combinations(contents, 2)}
+        return find_overlaps(self.given)
+
+    @property
+    def pairs(self) -> dict[tuple[Entry, Entry], Overlap]:
+        """Those that are tested in the headline's metric."""
+        return self._pairs(self.headline)
 
     @cached_property
     def flags(self) -> list[Flag]:
@@ -164,7 +169,7 @@ class BenchmarkComparison:
             *flag_absent(self.benchmark, self.given),
             *flag_repeats(self.benchmark, self.given),
             *flag_unheard(self.benchmark, self.given),
-            *flag_variants(self.benchmark, self.overlaps, self.variants),
+            *flag_variants(self.benchmark, self.pairs, self.variants),
         ]
 
     def differences(
@@ -175,10 +180,12 @@ class BenchmarkComparison:
         for variant in variants:
             for found in self._tested(measure.under(variant), tuple(tags)):
                 families[tuple(found.group)].append(found)
+        # The best checkpoint is picked by its score, so the pairs that are not tested count too.
+        times = len(self.overlaps) / max(1, len(self._pairs(measure)))
         return [
             replace(found, p_holm=corrected.p_holm)
             for family in families.values()
-            for found, corrected in zip(family, with_holm(family), strict=True)
+            for found, corrected in zip(family, with_holm(family, times), strict=True)
         ]
 
     @cached_property
@@ -186,10 +193,12 @@ class BenchmarkComparison:
         """By worst case, but never ahead of a run that leads it on the items that they share."""
         if not is_ranked(self.headline.metric):
             return self.given
-        waiting, placed = sorted(self.given, key=self._merit, reverse=True), []
+        waiting = sorted(self.given, key=lambda e: self._merit(self.scores[e], self.headline), reverse=True)
+        placed = []
         while waiting:
             labels = {entry.label for entry in waiting}
-            placed.append(min(waiting, key=lambda entry: len(self.led_by[entry.label] & labels)))
+            unled = next((entry for entry in waiting if labels.isdisjoint(self.led_by[entry.label])), None)
+            placed.append(unled or min(waiting, key=lambda entry: len(self.led_by[entry.label] & labels)))
             waiting.remove(placed[-1])
         return placed
 
@@ -208,9 +217,7 @@ class BenchmarkComparison:
         leaders: dict[str, set[str]] = {entry.label: set() for entry in self.given}
         for winner, loser in self._wins:
             leaders[loser].add(winner)
-        unlike = {
-            (a.label, b.label) for (a, b), o in self.overlaps.items() if o.changed or o.only_a or o.only_b
-        }
+        unlike = {(a.label, b.label) for (a, b), o in self.pairs.items() if o.changed or o.only_a or o.only_b}
         for found in self.differences(self.headline):
             if found.value and not found.unbounded and (found.a, found.b) in unlike:
                 a_leads = (found.value > 0) == self.higher_is_better(self.headline)
@@ -227,11 +234,14 @@ class BenchmarkComparison:
             if (winner := found.winner(upwards)) is not None
         }
 
-    def _merit(self, entry: Entry) -> tuple[float, ...]:
-        found = self.scores[entry]
+    def _choose_pairs(self, measure: Measure) -> dict[tuple[Entry, Entry], Overlap]:
+        chosen = choose_pairs(self.given, lambda entry: self._merit(self.score(entry, measure), measure))
+        return {pair: self.overlaps[pair] for pair in chosen}
+
+    def _merit(self, found: FullScore | None, measure: Measure) -> tuple[float, ...]:
         if found is None or not found.worst.is_known:
             return (0,)
-        return 1, *found.worst.merit(self.higher_is_better(self.headline))
+        return 1, *found.worst.merit(self.higher_is_better(measure))
 
     def _charge(self, measure: Measure) -> dict[Entry, Subsets]:
         rivals = defaultdict(list)
@@ -246,7 +256,7 @@ class BenchmarkComparison:
         return charged
 
     def _test_pairs(self, measure: Measure, tags: tuple[str, ...]) -> Iterator[PairedDifference]:
-        for (a, b), overlap in self.overlaps.items():
+        for (a, b), overlap in self._pairs(measure.under(ORIGINAL)).items():
             comparable = _comparable(a.score_sets.get(measure), b.score_sets.get(measure))
             if a.run.scores and b.run.scores and comparable:
                 ours, theirs = (self.charged(measure)[entry].score_set for entry in (a, b))

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import combinations
 
 from earmark.results.compare.entries import Entry, matches
 from earmark.results.run import ScoredRun
@@ -20,7 +21,7 @@ class Overlap:
     only_b: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Contents:
     """What a run's items were made of."""
 
@@ -83,12 +84,26 @@ def find_absent(run: ScoredRun, rivals: Sequence[ScoredRun]) -> list[Item]:
     if not manifest.system.is_saved_replies or any(manifest.settings.limits):
         return []
     held = {item.id: item.fingerprint for item in run.items}
-    for rival in rivals:
+    for rival in {(each.manifest.data.fingerprint, len(each.items)): each for each in rivals}.values():
         items = [item for item in rival.items if matches(item.tags, manifest.settings.where)]
         shared = [item for item in items if item.id in held]
         if shared and all(item.fingerprint == held[item.id] for item in shared):
             absent |= {item.id: item for item in items if item.id not in held}
     return list(absent.values())
+
+
+def find_overlaps(entries: Sequence[Entry]) -> dict[tuple[Entry, Entry], Overlap]:
+    """Of every pair. Most runs hold the same items, so each kind of contents is compared once."""
+    kinds: dict[object, Contents] = {}
+    contents = [
+        kinds.setdefault((tuple(each.texts.items()), tuple(each.media.items())), each)
+        for each in map(Contents, entries)
+    ]
+    find = cache(find_overlap)
+    return {
+        (a, b): find(ours, theirs)
+        for (a, ours), (b, theirs) in combinations(zip(entries, contents, strict=True), 2)
+    }
 
 
 def find_overlap(a: Contents, b: Contents) -> Overlap:
