@@ -414,6 +414,7 @@ def compare(
         fail_if_worse: Of two runs, raise `WorseError` if the second is worse than the first.
         allow_failed: How many items either of those two may have failed.
     """
+    from earmark.report.columns import ChosenColumns
     from earmark.report.comparison import Comparison
     from earmark.results.compare.compared import ComparedRuns
 
@@ -427,12 +428,14 @@ def compare(
         metric=metric,
         rule=rule,
     )
+    names = as_names(show)
+    chosen = ChosenColumns(names, compared, keep_order=metric is not None) if names else None
     if not fail_if_worse:
-        return Comparison(compared, show=as_names(show))
+        return Comparison(compared, chosen=chosen)
     from earmark.results.against import gate_second_run
 
     verdict = gate_second_run(compared, sources, checked.allow_failed)
-    comparison = Comparison(compared, verdict, as_names(show))
+    comparison = Comparison(compared, verdict, chosen)
     if verdict.result.verdict == "worse":
         raise WorseError(f"The second run is worse than the first, {verdict.result.run}.", comparison)
     return comparison

@@ -62,6 +62,13 @@ def test_the_shown_columns_stand_alone_in_their_order_with_the_rule_in_a_note(ru
 def test_rows_follow_a_score_that_is_shown(runs):
     rows = cells(earmark.compare(runs, show="cer").render("markdown"))[1:]
     assert [row[0] for row in rows] == ["fewer letters", "fewer words"]
+    written = earmark.compare(runs, show="cer", metric="wer").render("markdown")
+    assert (cells(written)[1][0], "ranked by WER" in written) == ("fewer words", True)
+
+
+def test_a_column_that_the_table_has_no_place_for_is_not_dropped_in_silence(runs, capsys):
+    earmark.compare(runs, show="wer,rank", by="room").render("latex")
+    assert "no place for rank" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -109,7 +116,7 @@ def test_a_paper_format_holds_only_the_table_that_was_asked_for(runs, flags, tit
 
 
 def test_a_table_that_is_not_there_is_refused(runs):
-    with pytest.raises(InputError, match=r"no table of steps\. They give: summary, leaderboard, groups"):
+    with pytest.raises(InputError, match=r"no table of steps\. --tables takes: summary, leaderboard, groups"):
         earmark.compare(runs).render(tables="steps")
     with pytest.raises(InputError, match='Did you mean "differences"'):
         earmark.compare(runs).render(tables="diferences")

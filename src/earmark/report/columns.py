@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from earmark.errors import InputError
 from earmark.report.leaderboards import FACTS, fact_cells
@@ -17,7 +17,9 @@ from earmark.text import suggest
 class ChosenColumns:
     """A name is a metric, `METRIC:RULE`, one of `FACTS` or a column's heading, in any letter case."""
 
-    def __init__(self, names: Sequence[str], compared: ComparedRuns) -> None:
+    def __init__(self, names: Sequence[str], compared: ComparedRuns, *, keep_order: bool) -> None:
+        """`keep_order` is for a headline that the user named."""
+        self._compared, self._keep_order = compared, keep_order
         self._spellings: dict[str, list[str]] = {}
         """By the name that an error offers."""
         for name, spellings in _offers(compared):
@@ -36,12 +38,26 @@ class ChosenColumns:
         """What orders the rows. They would look unordered by a score that is not among the columns."""
         measures = self.measures(comparison)
         ranked = [measure for measure in measures if is_ranked(measure.metric)]
-        return comparison.headline if comparison.headline in measures or not ranked else ranked[0]
+        keep = self._keep_order or comparison.headline in measures or not ranked
+        return comparison.headline if keep else ranked[0]
 
     def published(self, placing: Placing) -> list[PublishedColumn]:
         columns = placing.board.columns
         chosen = {c.title: c for name in self._names for c in columns if name in (c.title, c.metric)}
         return list(chosen.values())
+
+    def without_place(self, kinds: Collection[str]) -> list[str]:
+        """The names that tables of these kinds cannot show."""
+        placed = set[str]()
+        for comparison in self._compared.benchmarks if {*kinds} != {"published"} else ():
+            columns = _columns_of(comparison).items()
+            placed |= {name for name, each in columns if "leaderboard" in kinds or isinstance(each, Measure)}
+        for placing in self._compared.placings if "published" in kinds else ():
+            placed |= {
+                "size",
+                *(name for each in placing.board.columns for name in (each.title, each.metric)),
+            }
+        return [name for name in self._names if name not in placed]
 
     def _read(self, names: Sequence[str]) -> Iterator[str]:
         """A heading may hold a comma, and so arrive in parts. The longest reading wins."""

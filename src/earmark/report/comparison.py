@@ -1,22 +1,17 @@
 """A comparison as its user sees it: as tables in any format, or as JSON."""
 
 import json
-import re
 import sys
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from copy import copy
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from earmark.arguments import PathLike, as_names
 from earmark.atomic import writing_output
 from earmark.errors import InputError
-from earmark.report import leaderboards
 from earmark.report.columns import ChosenColumns
-from earmark.report.curves import curve_tables, curves_json, is_one_curve
-from earmark.report.means import mean_difference_tables, mean_tables
-from earmark.report.overview import overview_table
-from earmark.report.published import published_table
+from earmark.report.contents import Contents, views_of
+from earmark.report.curves import curves_json
 from earmark.report.table import Cell, ReportTable
 from earmark.report.writers import WRITERS, check_format
 from earmark.results.compare.benchmark import BenchmarkComparison
@@ -26,35 +21,19 @@ from earmark.results.compare.joining import folders_of
 from earmark.results.compare.means import by_suite_and_rule, mean_differences
 from earmark.results.transcripts import analysis_json
 from earmark.store.manifest import AgainstEntry
-from earmark.text import inert, listed, suggest
+from earmark.text import inert, listed
 from earmark.types import ORIGINAL, Against
-
-TABLES = (
-    "summary",
-    "published",
-    "means",
-    "win-rates",
-    "leaderboard",
-    "groups",
-    "steps",
-    "variants",
-    "differences",
-)
-"""The kinds of table, by the names that `--tables` takes."""
-
-PAPER_FORMATS = ("markdown", "latex")
-"""These hold only the table that was asked for."""
 
 
 class Comparison:
     """Runs side by side. Get one from `compare`."""
 
     def __init__(
-        self, compared: ComparedRuns, against: AgainstEntry | None = None, show: Sequence[str] = ()
+        self, compared: ComparedRuns, against: AgainstEntry | None = None, chosen: ChosenColumns | None = None
     ) -> None:
         self._compared = compared
         self._against = against
-        self._chosen = ChosenColumns(show, compared) if show else None
+        self._chosen = chosen
         self._warned: set[str] = set()
 
     @property
@@ -82,11 +61,13 @@ class Comparison:
         check_format(format, [*WRITERS, "json"])
         if summary and not self._compared.benchmarks:
             raise InputError("--summary needs runs. Name some, or their folder.")
-        named = _read_kinds([*as_names(tables), *(["summary"] if summary else [])])
-        kinds = named or self._usual_kinds(format)
-        shown = self._tables(kinds, format, named=bool(named) and kinds != set(TABLES))
+        named = [*as_names(tables), *(["summary"] if summary else [])]
+        contents = Contents(self._compared, self._chosen, format, named)
+        shown, kinds = contents.tables(), contents.kinds
         unshown = () if "win-rates" in kinds else self._compared.win_rates.flags
         warnings = [f"Warning: {flag.message}" for flag in self._flags() if flag not in unshown]
+        if self._chosen and (lost := self._chosen.without_place(kinds)):
+            warnings.append(f"Warning: This table has no place for {listed(lost)}. --tables chooses another.")
         verdict = self._against.notes if self._against else []
         if format == "table":
             self._warned.update(warnings)
@@ -109,9 +90,7 @@ class Comparison:
 
         file, kind = check_plot(path, chart)
         compared = self._compared
-        plan = plan_figure(
-            [view for each in compared.benchmarks for view in self._views(each)], kind, compared.by
-        )
+        plan = plan_figure(views_of(compared.benchmarks, self._chosen), kind, compared.by)
         from earmark.report.plots import write_figure
 
         with writing_output(file, "Name another file for --plot.") as output:
@@ -125,7 +104,7 @@ class Comparison:
         self._warn([f"Warning: {message}" for message in messages])
 
     def to_json(self) -> dict[str, Any]:
-        return self._json(self._tables(self._usual_kinds("json"), "json"))
+        return self._json(Contents(self._compared, self._chosen, "json").tables())
 
     def __repr__(self) -> str:
         runs = sum(len(each.given) for each in self._compared.benchmarks)
@@ -135,9 +114,8 @@ class Comparison:
         """A notebook shows all that a terminal does."""
         warnings = [f"Warning: {warning}" for warning in self.warnings]
         verdict = self._against.notes if self._against else []
-        return WRITERS["markdown"](
-            self._tables(self._usual_kinds("table"), "markdown"), [*warnings, *verdict]
-        )
+        tables = Contents(self._compared, self._chosen, "markdown", [] if self._chosen else ["all"]).tables()
+        return WRITERS["markdown"](tables, [*warnings, *verdict])
 
     def _warn(self, warnings: Sequence[str]) -> None:
         """Each only once, though a table and a figure both rest on it."""
@@ -176,116 +154,6 @@ class Comparison:
         ]
         return [*compared.flags, *left_out]
 
-    def _usual_kinds(self, format: str) -> set[str]:
-        """Where none is named: the one that the options ask for, or else all."""
-        compared, chosen = self._compared, self._chosen
-        benchmarks = compared.benchmarks
-        if format not in PAPER_FORMATS and not chosen:
-            return set(TABLES) - ({"differences"} if format in ("csv", "json") else set())
-        asked = {"groups"} if compared.by and any(map(self._views, benchmarks)) else set()
-        if any(not chosen or chosen.published(placing) for placing in compared.placings):
-            asked.add("published")
-        if asked:
-            return asked
-        if chosen and any(chosen.of(each) != chosen.measures(each) for each in benchmarks):
-            return {"leaderboard"}  # no other has a place for sizes or costs
-        if len(benchmarks) > 1:
-            return {"summary"}
-        if chosen:
-            return {"leaderboard"}
-        headline, entries = benchmarks[0].headline, benchmarks[0].given
-        if is_one_curve(benchmarks[0]):
-            return {"steps"}
-        varied = any(headline.under(name) in e.score_sets for name in benchmarks[0].variants for e in entries)
-        return {"variants" if varied else "leaderboard"}
-
-    def _views(self, comparison: BenchmarkComparison) -> list[BenchmarkComparison]:
-        """It, with each chosen measure as its headline. Most tables have room for only one."""
-        return (
-            list(map(comparison.under, self._chosen.measures(comparison))) if self._chosen else [comparison]
-        )
-
-    def _tables(self, kinds: Collection[str], format: str, *, named: bool = False) -> list[ReportTable]:
-        """People read the summary first. Programs find it last, since some count the tables before it."""
-        compared = self._compared
-        summary = list(self._summary()) if "summary" in kinds and (named or compared.benchmarks[1:]) else []
-        details = list(self._details(kinds, drawn=format == "table"))
-        if not summary and not details:
-            offered = [kind for kind in TABLES[1:] if next(self._details([kind], drawn=False), None)]
-            raise InputError(
-                f"--tables: these runs give no table of {listed(sorted(kinds))}. "
-                f"They give: {', '.join(['summary', *offered])}."
-            )
-        return [*details, *summary] if format in ("csv", "json") else [*summary, *details]
-
-    def _summary(self) -> Iterator[ReportTable]:
-        viewed = copy(self._compared)
-        viewed.benchmarks = [view for each in viewed.benchmarks for view in self._views(each)]
-        if self._chosen:
-            metrics = {view.headline.metric for view in viewed.benchmarks}
-            viewed.means = [mean for mean in viewed.means if mean.metric in metrics]
-        if viewed.benchmarks:
-            yield overview_table(viewed)
-
-    def _details(self, kinds: Collection[str], *, drawn: bool) -> Iterator[ReportTable]:
-        compared, chosen = self._compared, self._chosen
-        everything = {*kinds, "differences"} == {*TABLES}
-        if "published" in kinds:
-            for placing in compared.placings:
-                if columns := (chosen.published(placing) if chosen else placing.board.columns):
-                    yield published_table(placing, columns)
-        if "means" in kinds:
-            yield from mean_tables(compared.means)
-        if "differences" in kinds:
-            yield from mean_difference_tables(compared.means)
-        if "win-rates" in kinds and compared.win_rates.rates and compared.shows_win_rates:
-            yield leaderboards.win_rate_table(compared.win_rates)
-        for comparison in compared.benchmarks:
-            asked = compared.by if compared.by and comparison.groups(compared.by) else None
-            unasked = (
-                leaderboards.leading_tag(comparison) if not (everything and compared.benchmarks[1:]) else None
-            )
-            # A lone run's published table says all that its leaderboard would.
-            is_said = (
-                everything
-                and len(comparison.given) == 1
-                and not compared.by
-                and compared.is_placed(comparison)
-            )
-            if "leaderboard" in kinds and not is_said:
-                if not chosen:
-                    yield leaderboards.leaderboard(comparison)
-                elif chosen.of(comparison):
-                    yield leaderboards.leaderboard(
-                        comparison.under(chosen.lead(comparison)), chosen.of(comparison)
-                    )
-            for view in self._views(comparison):
-                if (
-                    "groups" in kinds
-                    and not is_said
-                    and (tag := asked or (unasked if everything or not compared.by else None))
-                ):
-                    yield leaderboards.group_table(view, tag)
-                if "differences" in kinds and (asked or not (everything and is_one_curve(view))):
-                    yield from leaderboards.difference_tables(view, asked)
-                if "steps" in kinds:
-                    yield from curve_tables(view, drawn=drawn)
-                if "variants" in kinds:
-                    yield from leaderboards.variant_tables(view, asked)
-                if "differences" in kinds:
-                    yield from leaderboards.difference_tables(view, asked, view.variants)
-
-
-def _read_kinds(names: Sequence[str]) -> set[str]:
-    kinds = set[str]()
-    for name in names:
-        typed = re.sub("[ _]", "-", name.lower()).removesuffix("s")
-        found = [kind for kind in TABLES if typed in (kind.removesuffix("s"), "all")]
-        if not found:
-            raise InputError(f'--tables: there is no table "{name}". {suggest(name, [*TABLES, "all"])}')
-        kinds.update(found)
-    return kinds
-
 
 def _runs_json(comparison: BenchmarkComparison) -> Iterator[dict[str, Any]]:
     for entry in comparison.ranked:
@@ -318,7 +186,7 @@ def _differences_json(comparison: BenchmarkComparison, by: str | None) -> Iterat
 
 
 def _pairs_json(comparison: BenchmarkComparison) -> Iterator[dict[str, Any]]:
-    for (a, b), overlap in comparison.overlaps.items():
+    for (a, b), overlap in comparison.pairs.items():
         counts = asdict(overlap) | {"changed": len(overlap.changed)}
         yield {"benchmark": comparison.benchmark, "a": a.label, "b": b.label, **counts}
 

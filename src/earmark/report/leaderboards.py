@@ -80,8 +80,8 @@ def leaderboard(comparison: BenchmarkComparison, chosen: Sequence[Measure | str]
         notes.append("A range of ranks is a statistical tie: the places that the paired tests leave open.")
     elif "rank" not in columns and any(cell.best for cells in scores.values() for cell in cells):
         notes.append("Bold is a column's best figure, which may be a statistical tie.")
-    if "rank" in columns and chosen and list(scores) != [headline]:
-        notes.append(f"Ranks are by {metric_name(headline.metric)}.")
+    if entries[1:] and (headline not in scores or ("rank" in columns and chosen and len(scores) > 1)):
+        notes.append(f"Systems are ranked by {metric_name(headline.metric)}.")
     if columns.keys() & {"input_tokens", "output_tokens"}:
         notes.append("Tokens are the mean for an item.")
     if "latency" in columns:
