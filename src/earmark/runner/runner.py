@@ -1,9 +1,10 @@
 """The one runner: it takes a system through a stage's jobs, into the run's folder."""
 
 from collections.abc import Container, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from earmark.data.clips import storage_order
 from earmark.models.base import LocalModel, ServedModel
@@ -20,6 +21,9 @@ from earmark.store.folder import RecordKey, RunWriter, StoredRun, open_for_writi
 from earmark.store.manifest import Manifest
 from earmark.store.stages import NOT_DONE, stage_group, variant_kind
 from earmark.types import ANSWER, ORIGINAL, Item, Outcome, Progress, Record, Reply, Request
+
+if TYPE_CHECKING:
+    from earmark.runner.ray.pool import Spread
 
 
 @contextmanager
@@ -169,9 +173,8 @@ class Runner:
         model = cast("LocalModel", stage.system.model)
         stage.keep_precision(model)
         if cluster is not None and not execution.stays_here:
-            from earmark.runner.ray.pool import run_spread
-
-            run_spread(model, stage, jobs, cluster)
+            with ExitStack() as ending:
+                (self._kept or _KeptModels(ending)).spread.run(model, stage, jobs, cluster)
             return
         if self._kept is not None:
             model = self._kept.hold(model)
@@ -191,6 +194,12 @@ class _KeptModels:
     def __init__(self, unloading: ExitStack) -> None:
         self._unloading = unloading
         self._held: dict[int, _LoadedOnce] = {}
+
+    @cached_property
+    def spread(self) -> "Spread":
+        from earmark.runner.ray.pool import Spread
+
+        return self._unloading.enter_context(closing(Spread()))
 
     def hold(self, model: LocalModel) -> LocalModel:
         if id(model) not in self._held:

@@ -208,6 +208,14 @@ def test_two_workers_load_once_each_and_give_the_records_and_scores_of_a_local_r
     assert scores(spread) == scores(local)
 
 
+def test_until_keeps_its_workers_between_looks_and_stops_where_a_local_run_does(cluster, script, here):
+    table = pitch_table(here, 80)
+    spread = earmark.run(table, script.spec, until="5%", ray=cluster, ray_workers=1, out="spread")
+    assert spread.stopped_early
+    assert (spread.to_json()["until"]["looks"] > 1, len(script.told("loads"))) == (True, 1)
+    assert records(spread) == records(earmark.run(table, script.spec, until="5%", out="local"))
+
+
 def test_speech_made_and_heard_on_workers_is_kept_in_the_runs_folder(cluster, here):
     model, ear = (f"python:{speaking.__file__}:{name}" for name in ("Talker", "Ear"))
     run = earmark.run(pitch_table(here, 4), model, asr=ear, ray=cluster, ray_workers=1)

@@ -32,26 +32,46 @@ _POLL_S = 1.0
 _ACTORS: Any = ray.remote(ModelActor)
 
 
-def run_spread(model: LocalModel, stage: Stage, jobs: Sequence[Job], cluster: Cluster) -> None:
-    label, batches = stage.system.label, Batches(stage)
-    with closing(windows_of(stage, jobs)) as windows:
-        if (first := next(windows, None)) is None:
-            return
-        connect(cluster.address)
-        workers = _workers_for(model, cluster)
-        payload = pack(model.for_workers(), label)
-        pool = Pool(payload, label, workers, batches, stage.note_loaded)
-        with closing(pool):
-            coming = chain([first], windows)
+class Spread:
+    """Runs stages on the cluster. A model's workers stay until `close`, or until another needs the room."""
+
+    def __init__(self) -> None:
+        self._model: LocalModel | None = None
+        self._pool: Pool | None = None
+
+    def run(self, model: LocalModel, stage: Stage, jobs: Sequence[Job], cluster: Cluster) -> None:
+        batches = Batches(stage)
+        with closing(windows_of(stage, jobs)) as windows:
+            if (first := next(windows, None)) is None:
+                return
+            pool, coming = self._pool_for(model, stage, batches, cluster), chain([first], windows)
             while True:
                 # One batch waits for each worker, and no more is decoded until it is taken.
-                while not stage.halted and len(batches) < workers.count and (window := next(coming, None)):
+                while (
+                    not stage.halted and len(batches) < pool.workers.count and (window := next(coming, None))
+                ):
                     batches.add(window)
                     pool.hand_out()
                 pool.hand_out()
                 if not batches and not pool.busy:
                     return
                 pool.collect()
+
+    def close(self) -> None:
+        pool, self._pool = self._pool, None
+        if pool is not None:
+            pool.close()
+
+    def _pool_for(self, model: LocalModel, stage: Stage, batches: Batches, cluster: Cluster) -> "Pool":
+        if self._pool is not None and model is self._model:
+            self._pool.take_up(batches, stage.note_loaded)
+            return self._pool
+        self.close()
+        connect(cluster.address)
+        label, workers = stage.system.label, _workers_for(model, cluster)
+        self._model = model
+        self._pool = Pool(pack(model.for_workers(), label), label, workers, batches, stage.note_loaded)
+        return self._pool
 
 
 def _workers_for(model: LocalModel, cluster: Cluster) -> Workers:
@@ -82,19 +102,25 @@ class Pool:
     ) -> None:
         self._payload = ray.put(payload)
         self._label = label
-        self._workers = workers
+        self.workers = workers
         self._batches = batches
         self._on_load = on_load
         self._calls: dict[Any, _Call] = {}
         self._idle: list[Any] = []
         self._deaths: Counter[tuple[object, ...]] = Counter()
         self._failed_loads = 0
-        self._has_loaded = False
+        self._loaded: Mapping[str, Any] | None = None
         self._last_answer = time.monotonic()
 
     @property
     def busy(self) -> bool:
         return any(call.batch for call in self._calls.values())
+
+    def take_up(self, batches: Batches, on_load: Callable[[Mapping[str, Any]], None]) -> None:
+        """Go on with another stage."""
+        self._batches, self._on_load, self._last_answer = batches, on_load, time.monotonic()
+        if self._loaded is not None:
+            on_load(self._loaded)
 
     def hand_out(self) -> None:
         """Give each idle worker a batch, and start more workers while there are batches for them."""
@@ -102,7 +128,7 @@ class Pool:
             worker, requests = self._idle.pop(), pickle.dumps([ready.request for ready in batch])
             self._calls[worker.generate.remote(requests)] = _Call(worker, "generate", batch)
         coming = sum(not call.batch for call in self._calls.values())
-        for _ in range(min(self._workers.count - len(self._calls), len(self._batches) - coming)):
+        for _ in range(min(self.workers.count - len(self._calls), len(self._batches) - coming)):
             self._start_worker()
 
     def collect(self) -> None:
@@ -116,7 +142,7 @@ class Pool:
             and time.monotonic() - self._last_answer > _LONGEST_WAIT_FOR_ROOM_S
         ):
             raise StoppedError(
-                f"The cluster has had no room for a worker with {self._workers.each} for "
+                f"The cluster has had no room for a worker with {self.workers.each} for "
                 f"{_LONGEST_WAIT_FOR_ROOM_S:.0f} s. `ray status` shows what holds its resources."
             )
 
@@ -129,11 +155,11 @@ class Pool:
                 ray.kill(worker)
 
     def _start_worker(self) -> None:
-        variables = dict.fromkeys(_THREAD_COUNTS, str(self._workers.cpus))
-        if not self._workers.gpus:  # Ray would leave them in sight, and a model takes any that it sees
+        variables = dict.fromkeys(_THREAD_COUNTS, str(self.workers.cpus))
+        if not self.workers.gpus:  # Ray would leave them in sight, and a model takes any that it sees
             variables["CUDA_VISIBLE_DEVICES"] = ""
         worker = _ACTORS.options(
-            num_cpus=self._workers.cpus, num_gpus=self._workers.gpus, runtime_env={"env_vars": variables}
+            num_cpus=self.workers.cpus, num_gpus=self.workers.gpus, runtime_env={"env_vars": variables}
         ).remote()
         self._calls[worker.ping.remote()] = _Call(worker, "start")
 
@@ -155,9 +181,9 @@ class Pool:
         if call.step == "generate":
             self._batches.settle(call.batch, result)
         elif call.step == "load":
-            if not self._has_loaded:
+            if self._loaded is None:
                 self._on_load(result)
-            self._has_loaded, self._failed_loads = True, 0
+            self._loaded, self._failed_loads = result, 0
 
     def _lose(self, call: _Call, error: RayError) -> None:
         """`hand_out` replaces the worker. A batch that keeps killing them is halved, as for any error."""
@@ -165,7 +191,7 @@ class Pool:
             return
         if not call.batch:
             self._failed_loads += 1
-            if self._failed_loads >= _TRIES_TO_LOAD * (self._workers.count if self._has_loaded else 1):
+            if self._failed_loads >= _TRIES_TO_LOAD * (1 if self._loaded is None else self.workers.count):
                 raise StoppedError(
                     f"{self._label}: {self._failed_loads} workers in a row died before it had loaded. Check "
                     f"that each node has Earmark, and memory for its workers. Ray says: {error}"
