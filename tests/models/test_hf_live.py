@@ -98,7 +98,7 @@ def test_the_trainer_recipe_logs_each_checkpoint_and_changes_nothing_in_the_trai
     alone = trainer_in("alone")
     alone.train()
     trainer = trainer_in("out")
-    exec(blocks(ROOT / "docs/checkpoints.md", "python")[0], {"trainer": trainer})
+    exec(blocks(ROOT / "docs/guides/guard-checkpoints.md", "python")[0], {"trainer": trainer})
 
     torch.testing.assert_close(trainer.model.state_dict(), alone.model.state_dict(), rtol=0, atol=0)
     logged = {entry["step"]: entry["eval_cer"] for entry in trainer.state.log_history if "eval_cer" in entry}
