@@ -52,7 +52,7 @@ def test_the_html_file_has_the_leader_ranks_and_differences_of_compare(page, her
     assert earmark_cli("view", "runs", "--html", "page.html").status == 0
     page.goto((here / "page.html").as_uri())
     expect(page.locator(".verdict h2")).to_have_text("tries leads")
-    expect(page.locator(".verdict")).to_contain_text("They leave out 0 and 10 items")
+    expect(page.locator(".verdict")).to_contain_text("tries leaves out 0 and quits 10")
     expect(card(page, "Scores").locator(".rank, .name")).to_have_text(["1", "tries", "2", "quits"])
     expect(card(page, "Scores").locator(".caution")).to_have_text("10 failed; at worst 50.0")
     expect(card(page, "Differences").locator("b")).to_have_text("+45.0")
@@ -118,7 +118,7 @@ def test_a_level_at_which_items_failed_is_marked_and_counted_and_speeds_are_in_o
     expect(curve).to_contain_text("† hurried at 4: 5 failed; at worst 37.5")
     expect(card(page, "Original minus variant")).to_contain_text("5 failed in speed:4")
     counts = card(page, "What became of the items").get_by_role("row", name="speed:4")
-    expect(counts.locator("td")).to_have_text(["speed:4", "8", "3", "0", "0", "5"])
+    expect(counts.locator("td")).to_have_text(["speed:4", "8", "3", "5"])
 
 
 def test_an_audits_plot_and_its_note_have_one_sign(serve, page):
@@ -126,7 +126,7 @@ def test_an_audits_plot_and_its_note_have_one_sign(serve, page):
         return "yes" if request.audio[0].samples.any() else "no"
 
     page.goto(serve([earmark.audit(questions(12), listener, controls="silence", progress=False)]))
-    expect(page.locator(".notes").last).to_contain_text("the audio changes accuracy by +100.0%")
+    expect(page.locator(".verdict")).to_contain_text("the audio changes accuracy by +100.0%")
     expect(card(page, "Original minus variant").get_by_text("+100.0", exact=True)).to_be_visible()
 
 
@@ -156,7 +156,7 @@ def test_ranks_and_the_failed_count_follow_the_chosen_metric(serve, page):
     for metric, order, failed in (("Accuracy (%) ↑", "ab", "0"), ("brevity ↑", "ba", "1")):
         page.get_by_label("Metric").select_option(label=metric)
         expect(card(page, "Scores").locator(".name")).to_have_text([*order])
-        expect(page.locator("td[data-heading=failed]")).to_have_text([failed] * 2)
+        expect(page.locator("td[data-heading=Failed]")).to_have_text([failed] * 2)
 
 
 def test_the_page_rounds_as_the_terminal_markdown_and_latex_do(serve, page):
@@ -200,6 +200,17 @@ def test_a_suite_shows_aspects_and_ties_and_opens_a_benchmark(serve, page):
     page.goto(serve(["suite"]))
     expect(card(page, "Mean win rate by AHELM aspect")).to_contain_text("Emotion detection")
     cells = card(page, "Scores by benchmark").locator("a")
-    expect(cells.locator(".small")).to_have_text(["rank 1–2"] * 4)
+    expect(cells.locator("text.small")).to_have_text(["rank 1–2"] * 4)
     cells.last.click()
     expect(page.locator(".verdict h2")).to_have_text("No clear leader")
+
+
+def test_a_benchmark_whose_answers_are_withheld_stands_beside_one_with_scores(serve, page, here):
+    row = {"id": "a", "audio_id": "a.wav", "question": "Who?", "choices": ["Man", "Woman"], "task": "sound"}
+    (here / "replies.json").write_text(json.dumps([row | {"model_output": "Man"}]))
+    page.goto(
+        serve([earmark.score("mmau/test", "replies.json", progress=False), run_of("keen", sided(4), {0})])
+    )
+    expect(card(page, "Scores by benchmark").locator("a tspan:first-child")).to_have_text(["n/a†", "25.0"])
+    card(page, "Scores by benchmark").locator("a").first.click()
+    expect(page.locator(".notice")).to_contain_text("withheld")

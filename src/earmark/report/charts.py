@@ -137,10 +137,11 @@ def scores_chart(comparison: BenchmarkComparison) -> Chart:
         for rule, column in cells.items()
     ]
     ranks = fact_cells(comparison, "rank")
-    places = [Place(entry.label, rank.text, entry.scope) for entry, rank in zip(entries, ranks, strict=True)]
+    scopes, shared = scopes_of(entries)
+    places = [Place(e.label, rank.text, scopes[e.label]) for e, rank in zip(entries, ranks, strict=True)]
     axis = Axis("System", "named", places)
     label = comparison.heading(headline, headline.rule if series[1:] else "careful")
-    return Chart("scores", "Scores", headline, axis, label, series, _chance(comparison))
+    return Chart("scores", "Scores", headline, axis, label, series, _chance(comparison), shared)
 
 
 def checkpoint_charts(comparison: BenchmarkComparison) -> Iterator[Chart]:
@@ -242,20 +243,24 @@ def _curves(
     series: Sequence[Series],
     notes: Sequence[str] = (),
 ) -> Chart:
-    """The points of a run that had only some of the items are marked, unless all runs had the same."""
+    """The points of a run that had only some of the items are marked."""
     drawn = {point.run for each in series for point in each.points}
-    scopes = {entry.label: entry.scope for entry in comparison.given if entry.label in drawn}
+    scopes, shared = scopes_of([entry for entry in comparison.given if entry.label in drawn])
 
     def marked(point: Point) -> Point:
         return replace(point, cell=replace(point.cell, note=join_notes(scopes[point.run], point.cell.note)))
 
-    shared, *others = set(scopes.values()) or {""}
-    if others:
-        series = [Series(each.label, [*map(marked, each.points)]) for each in series]
-    elif shared:
-        notes = [f"Every run is partial: {shared}.", *notes]
+    series = [Series(each.label, [*map(marked, each.points)]) for each in series]
     headline = comparison.headline
-    return Chart(kind, title, headline, axis, comparison.heading(headline), series, notes=notes)
+    return Chart(kind, title, headline, axis, comparison.heading(headline), series, notes=[*shared, *notes])
+
+
+def scopes_of(entries: Sequence[Entry]) -> tuple[dict[str, str], list[str]]:
+    """By label, which of the items a partial run had. What holds for all alike is a note instead."""
+    scopes = {entry.label: entry.scope for entry in entries}
+    if len(set(scopes.values())) == 1 and entries[0].scope:
+        return dict.fromkeys(scopes, ""), [f"Every run here is partial: {entries[0].scope}."]
+    return scopes, []
 
 
 def _points(

@@ -17,20 +17,21 @@ from earmark.results.run import ScoredRun
 
 
 class ComparedRuns:
-    """The arguments are those of `earmark.compare`."""
+    """The arguments are those of `earmark.compare`. The viewer also keeps runs whose answers are withheld."""
 
     def __init__(
         self,
         sources: Iterable[RunSource],
         *,
-        published: bool,
-        benchmark: str | None,
         where: Where,
-        by: str | None,
-        metric: str | None,
-        rule: str | None,
+        published: bool = False,
+        benchmark: str | None = None,
+        by: str | None = None,
+        metric: str | None = None,
+        rule: str | None = None,
+        keep_unscored: bool = False,
     ) -> None:
-        runs, left_out = load_runs(sources, benchmark, where)
+        runs, left_out = load_runs(sources, benchmark, where, keep_unscored=keep_unscored)
         runs, kept_apart = join_axes(runs)
         if not runs and not benchmark:
             raise InputError("Name some runs or their folder, or ask for --published --benchmark NAME.")
@@ -44,12 +45,13 @@ class ComparedRuns:
             BenchmarkComparison(rivals, where, metric, _rule_for(rivals, runs, rule))
             for rivals in by_benchmark(runs)
         ]
-        self.win_rates = find_win_rates(self.benchmarks)
-        self.means = find_means(self.benchmarks)
+        scored = [each for each in self.benchmarks if any(entry.run.scores for entry in each.given)]
+        self.win_rates = find_win_rates(scored)
+        self.means = find_means(scored)
         self.placings: list[Placing] = []
         """The published leaderboards, if they were asked for, with the runs among their rows."""
-        self._flags = [*left_out, *kept_apart]
-        self._flags += [
+        self.load_flags = [*left_out, *kept_apart]
+        self._flags = [
             Flag(
                 each.benchmark,
                 "rule",
@@ -73,7 +75,8 @@ class ComparedRuns:
     def flags(self) -> list[Flag]:
         of_each = [flag for each in self.benchmarks for flag in each.flags]
         of_means = [Flag(None, "mean", text) for text in warnings_on(self.means)]
-        return [*self._flags, *of_each, *of_means, *(self.win_rates.flags if self.shows_win_rates else ())]
+        of_rates = self.win_rates.flags if self.shows_win_rates else ()
+        return [*self.load_flags, *self._flags, *of_each, *of_means, *of_rates]
 
     @property
     def shows_win_rates(self) -> bool:

@@ -88,7 +88,7 @@ def find_rate_curves(entries: Sequence[Entry]) -> RateCurves:
     notes = [f"The bit rate of {listed(stated)} is stated, and not measured."] if stated else []
     if unplaced:
         notes.append(
-            f"No bit rate is known for {listed(unplaced)}, so there is no point. "
-            "Add one to the codec, as in ,stated_bit_rate=6k."
+            f"No bit rate is known for {listed(unplaced)}, so it is not drawn. "
+            "A codec takes one as the option stated_bit_rate=6k."
         )
     return RateCurves(curves, notes)

@@ -4,7 +4,7 @@ Every figure is worked out and written here, by the code that `compare` uses. Th
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,12 @@ from earmark.redaction import may_hold_secret, redact_label, redact_within
 from earmark.report.charts import stability_charts
 from earmark.report.run import notes_on
 from earmark.results.compare.benchmark import BenchmarkComparison
-from earmark.results.compare.joining import join_axes
-from earmark.results.compare.load import RunSource, by_benchmark, load_runs
+from earmark.results.compare.compared import ComparedRuns
+from earmark.results.compare.load import RunSource
 from earmark.results.formatting import format_value, is_percentage, is_ranked, metric_name
 from earmark.scoring.rules import Rule
 from earmark.store.schema import to_json
+from earmark.types import Skipped
 from earmark.web.viewer.items import Board
 from earmark.web.viewer.playback import MediaLibrary
 from earmark.web.viewer.scores import describe_chart, describe_ranking, describe_suite
@@ -28,16 +29,15 @@ PAGE = Path(__file__).with_name("page")
 class ViewedRuns:
     """Ready to be served, or written into one file."""
 
-    def __init__(self, sources: Iterable[RunSource]) -> None:
-        runs, flags = load_runs(sources, None, {}, keep_unscored=True)
-        if not runs:
+    def __init__(self, sources: Sequence[RunSource]) -> None:
+        if all(isinstance(source, Skipped) for source in sources):
             raise InputError("Name some runs, or the folder that holds them.")
-        runs, apart = join_axes(runs)
-        self.boards = [Board(BenchmarkComparison(rivals, {}, None, None)) for rivals in by_benchmark(runs)]
+        compared = ComparedRuns(sources, where={}, keep_unscored=True)
+        self.boards = [Board(comparison) for comparison in compared.benchmarks]
         self.overview = {
             "boards": [_describe_board(board) for board in self.boards],
-            "suite": describe_suite([board.comparison for board in self.boards]) if self.boards[1:] else None,
-            "warnings": [flag.message for flag in (*flags, *apart)],
+            "suite": describe_suite(compared) if self.boards[1:] else None,
+            "warnings": [flag.message for flag in compared.load_flags],
         }
         self.library = MediaLibrary()
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from earmark.benchmarks.ahelm import ASPECTS
-from earmark.report.charts import Chart, charts_of
+from earmark.report.charts import Chart, charts_of, scopes_of
 from earmark.report.curves import curve_tables, is_one_curve
 from earmark.report.leaderboards import (
     difference_cell,
@@ -18,12 +18,19 @@ from earmark.report.leaderboards import (
     worst_case_notes,
 )
 from earmark.report.means import mean_difference_tables, mean_tables
+from earmark.report.overview import overview_table
 from earmark.report.table import PARTIAL, Cell, ReportTable, mark_best, score_cell
 from earmark.results.compare.benchmark import BenchmarkComparison, PairedDifference
-from earmark.results.compare.entries import KINDS, Entry
-from earmark.results.compare.means import find_means, warnings_on
-from earmark.results.compare.win_rates import find_win_rates
-from earmark.results.formatting import format_count, is_percentage, is_ranked, metric_name, state_p
+from earmark.results.compare.compared import ComparedRuns
+from earmark.results.compare.entries import KINDS, Entry, join_notes
+from earmark.results.formatting import (
+    format_count,
+    format_value,
+    is_percentage,
+    is_ranked,
+    metric_name,
+    state_p,
+)
 from earmark.scoring.aggregation import count_states
 from earmark.text import listed
 from earmark.types import ORIGINAL
@@ -65,12 +72,15 @@ def describe_ranking(comparison: BenchmarkComparison, columns: Sequence[Column])
     }
 
 
-def _verdict(comparison: BenchmarkComparison) -> Json | None:
+def _verdict(comparison: BenchmarkComparison) -> Json:
     """Who leads, in words. The first in rank does only if the paired tests put it ahead of all others."""
     headline = comparison.headline
+    if len(comparison.given) == 1:
+        return _lone_verdict(comparison)
     first, *others = [entry.label for entry in comparison.ranked if entry.label in comparison.ranks] or [""]
     if not others:
-        return None
+        cause = "Fewer than two runs have it." if is_ranked(headline.metric) else "No value of it is best."
+        return {"lead": f"{metric_name(headline.metric)} gives no ranking", "reason": cause}
     tested = {
         found.b if found.a == first else found.a: found if found.a == first else found.swapped()
         for found in comparison.differences(headline)
@@ -78,32 +88,41 @@ def _verdict(comparison: BenchmarkComparison) -> Json | None:
     }
     upwards = comparison.higher_is_better(headline)
     tied = [label for label in others if label not in tested or tested[label].winner(upwards) != first]
-    if tied:
-        rivals = listed(tied) if len(tied) <= _MOST_TIES_NAMED else f"{len(tied)} other runs"
-        lead, reasons = "No clear leader", [f"The paired tests do not put {first} ahead of {rivals}."]
-    else:
-        lead, reasons = f"{first} leads", []
     nearest = (tied or others)[0]
+    rivals = tied if len(tied) <= _MOST_TIES_NAMED else [f"{len(tied)} other runs"]
+    reasons = [f"The paired tests do not put {first} ahead of {listed(rivals)}."] if tied else []
     if (found := tested.get(nearest)) and found.value is not None:
-        reasons.append(_in_words(found))
-    return {"lead": lead, "reason": " ".join(reasons), "first": first, "nearest": nearest}
+        opening = "The difference" if len(tied) == 1 else f"Against {nearest}, the difference"
+        reasons.append(f"{opening} {_in_words(found)}")
+    lead = "No clear leader" if tied else f"{first} leads"
+    return {"lead": lead, "reason": " ".join(reasons), "pair": [first, nearest]}
+
+
+def _lone_verdict(comparison: BenchmarkComparison) -> Json:
+    (entry,), metric = comparison.given, comparison.headline.metric
+    found, audit = comparison.scores[entry], entry.run.audit
+    value = format_value(metric, found.score.value if found else None)
+    findings = [finding for finding in audit.findings if not finding.startswith(" ")] if audit else []
+    left_out = join_notes(entry.scope, found.note if found else "")
+    return {
+        "lead": f"{entry.label}: {metric_name(metric)} {value}" + (f" ({left_out})" if left_out else ""),
+        "reason": " ".join(findings),
+    }
 
 
 def _in_words(found: PairedDifference) -> str:
-    cell, name = difference_cell(found), metric_name(found.metric)
+    cell = difference_cell(found)
     size = " ".join(filter(None, [cell.text, "points" if is_percentage(found.metric) else "", cell.detail]))
-    p = f", with {state_p(found.p_holm)}" if found.p_holm is not None else ""
-    if found.p_holm != found.p:
-        p += " after correcting for all pairs"
-    words = (
-        f"{found.a} minus {found.b} is {size} in {name} on their {format_count(found.n, 'shared item')}{p}."
-    )
+    words = f"in {metric_name(found.metric)} is {size} on the {format_count(found.n, 'item')} that both have"
+    if found.p_holm is not None:
+        corrected = " after correcting for all pairs" if found.p_holm != found.p else ""
+        words += f", with {state_p(found.p_holm)}{corrected}"
     if found.charged_a or found.charged_b:
         outcome = (
-            "and the one that leaves out more ranks lower" if found.unbounded else "which get the worst score"
+            "the one that leaves out more ranks lower" if found.unbounded else "those get the worst score"
         )
-        words += f" They leave out {found.charged_a:,} and {found.charged_b:,} items, {outcome}."
-    return words
+        words += f". {found.a} leaves out {found.charged_a:,} and {found.b} {found.charged_b:,}; {outcome}"
+    return f"{words}."
 
 
 def _count(comparison: BenchmarkComparison, column: Column) -> Json:
@@ -125,6 +144,7 @@ def _count(comparison: BenchmarkComparison, column: Column) -> Json:
 def _group_maps(comparison: BenchmarkComparison) -> Iterator[Json]:
     entries, headline = comparison.ranked, comparison.headline
     upwards = comparison.higher_is_better(headline) if is_ranked(headline.metric) else None
+    scopes, shared = scopes_of(entries)
     by_run = [_group_cells(comparison, entry) for entry in entries]
     for tag in dict.fromkeys(tag for entry in entries for tag in entry.grouping.tags):
         groups = [name for name in comparison.groups(tag) if any((tag, name) in cells for cells in by_run)]
@@ -142,9 +162,9 @@ def _group_maps(comparison: BenchmarkComparison) -> Iterator[Json]:
             "tag": tag,
             "title": f"{comparison.title}: {comparison.heading(headline, '')} by {tag}",
             "runs": [entry.label for entry in entries],
-            "columns": [entry.label + (PARTIAL if entry.scope else "") for entry in entries],
+            "columns": [entry.label + (PARTIAL if scopes[entry.label] else "") for entry in entries],
             "rows": rows,
-            "notes": [f"{PARTIAL} {entry.label}: {entry.scope}." for entry in entries if entry.scope],
+            "notes": [*shared, *(f"{PARTIAL} {label}: {scope}." for label, scope in scopes.items() if scope)],
         }
 
 
@@ -170,34 +190,26 @@ def _merit(cell: Cell, upwards: bool | None) -> float | None:
     return value if upwards else -value
 
 
-def describe_suite(comparisons: Sequence[BenchmarkComparison]) -> Json:
+def describe_suite(compared: ComparedRuns) -> Json:
     """The page over several benchmarks."""
-    scored = [each for each in comparisons if any(entry.run.scores for entry in each.given)]
-    win_rates, means = find_win_rates(scored), find_means(scored)
-    rates = win_rate_table(win_rates) if win_rates.rates else None
+    comparisons = compared.benchmarks
+    rates = (
+        win_rate_table(compared.win_rates) if compared.win_rates.rates and compared.shows_win_rates else None
+    )
     leading = [row[0].text for row in rates.rows] if rates else []
     systems = list(dict.fromkeys([*leading, *(entry.label for c in comparisons for entry in c.ranked)]))
     rows = [_benchmark_row(each, systems) | {"board": number} for number, each in enumerate(comparisons)]
-    partial = [
-        f"{PARTIAL} {entry.label} on {each.title}: {reason}."
-        for each in comparisons
-        for entry in each.ranked
-        if (reason := entry.scope or entry.short_copy)
-    ]
+    means = (*mean_tables(compared.means), *mean_difference_tables(compared.means))
     return {
         "win_rates": rates and _win_rate_map(rates),
         "headlines": {
-            "title": "Each benchmark's headline score, and the rank",
+            "title": "Headline scores and ranks",
             "columns": systems,
             "rows": sorted(rows, key=lambda row: str(row["label"])),
-            "notes": partial,
+            "notes": overview_table(compared).notes,
         },
-        "means": [_describe_table(table) for table in (*mean_tables(means), *mean_difference_tables(means))],
-        "warnings": [
-            *(flag.message for each in comparisons for flag in each.flags),
-            *warnings_on(means),
-            *(flag.message for flag in win_rates.flags),
-        ],
+        "means": [_describe_table(table) for table in means],
+        "warnings": [flag.message for flag in compared.flags if flag not in compared.load_flags],
     }
 
 
@@ -216,7 +228,7 @@ def _benchmark_row(comparison: BenchmarkComparison, systems: Sequence[str]) -> J
     cells = {}
     ranks = [cell.text for cell in fact_cells(comparison, "rank")]
     for entry, cell, rank in zip(comparison.ranked, headline_cells(comparison), ranks, strict=True):
-        mark = PARTIAL if entry.scope or entry.short_copy else ""
+        mark = PARTIAL if entry.shortfall or entry.short_copy else ""
         places = comparison.ranks.get(entry.label) if rank else None
         merit = places and 1 - (sum(places) / 2 - 1) / max(1, len(comparison.ranks) - 1)
         cell = replace(cell, text=(cell.text or "n/a") + mark)

@@ -32,10 +32,19 @@ const AXES = {
 export function curvePlot(chart, width, linkOf) {
   const points = chart.series.flatMap((each) => each.points);
   const bottom = TOP + (isNarrow(width) ? 230 : 290);
-  const y = linearScale(points.flatMap(({ value, low, high, worst }) => [value, low, high, worst]), bottom, TOP);
+  const y = linearScale(
+    points.flatMap(({ value, low, high, worst }) => [value, low, high, worst]),
+    bottom,
+    TOP,
+  );
   const left = Math.max(...y.ticks.map((value) => widthOf(tick(value, chart.percent), 12))) + 10;
   const right = width - 12;
-  const x = AXES[chart.x.scale](chart.x, points.map((point) => point.x), left, right);
+  const x = AXES[chart.x.scale](
+    chart.x,
+    points.map((point) => point.x),
+    left,
+    right,
+  );
   const tickWidth = Math.max(...x.ticks.map(([, label]) => widthOf(label, 12))) + 6;
   const room = x.ticks.length > 1 ? x(x.ticks[1][0]) - x(x.ticks[0][0]) : Infinity;
   // Named places cannot be inferred from their neighbours, so crowded ones take two lines.
@@ -71,12 +80,23 @@ export function curvePlot(chart, width, linkOf) {
     svg(
       "g",
       { class: series(number) },
-      svg("polyline", { class: "curve", points: spots[number].map((spot) => `${spot.x},${spot.y}`).join(" ") }),
+      svg("polyline", {
+        class: "curve",
+        points: spots[number].map((spot) => `${spot.x},${spot.y}`).join(" "),
+      }),
       each.points.map((point) => drawPoint(point, number)),
     );
-  const key = legend(chart.series.map((each) => each.label), 0, below + 64, width);
+  const key = legend(
+    chart.series.map((each) => each.label),
+    0,
+    below + 64,
+    width,
+  );
   const notes = footer(
-    [...chart.footnotes.map((note) => [`† ${note}`, "caution"]), ...chart.notes.map((note) => [note, "faint"])],
+    [
+      ...chart.footnotes.map((note) => [`† ${note}`, "caution"]),
+      ...chart.notes.map((note) => [note, "faint"]),
+    ],
     width,
     key.bottom,
   );
@@ -95,7 +115,9 @@ export function curvePlot(chart, width, linkOf) {
     ]),
     text((left + right) / 2, below + 38, chart.x.label, { anchor: "middle", tone: "faint" }),
     chart.series.map(drawCurve),
-    chart.kind === "bit_rate" && names(spots.flat(), { left, right: width, top: TOP - 12, bottom }),
+    chart.kind === "bit_rate" &&
+      !isNarrow(width) &&
+      names(spots.flat(), { left, right: width, top: TOP - 12, bottom }),
     key.drawn,
     notes.drawn,
   );
@@ -105,11 +127,17 @@ export function curvePlot(chart, width, linkOf) {
 function names(spots, frame) {
   const box = (left, top, width, height) => ({ left, top, right: left + width, bottom: top + height });
   const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-  const inside = (a) => a.left >= frame.left && a.right <= frame.right && a.top >= frame.top && a.bottom <= frame.bottom;
+  const inside = (a) =>
+    a.left >= frame.left && a.right <= frame.right && a.top >= frame.top && a.bottom <= frame.bottom;
   const taken = spots.map(({ x, y }) => box(x - 5, y - 5, 10, 10));
   return spots.map(({ name, x, y }) => {
     const width = widthOf(name, 12);
-    const corners = [[8, 5], [-8 - width, -19], [8, -19], [-8 - width, 5]];
+    const corners = [
+      [8, 5],
+      [-8 - width, -19],
+      [8, -19],
+      [-8 - width, 5],
+    ];
     const free = corners
       .map(([dx, dy]) => box(x + dx, y + dy, width, 14))
       .find((corner) => inside(corner) && !taken.some((other) => overlap(corner, other)));

@@ -2,7 +2,7 @@
 
 import { svg } from "./dom.js";
 import { described, tick } from "./figures.js";
-import { LINE, canvas, isNarrow, legend, line, linearScale, lines, linked } from "./plot.js";
+import { LINE, canvas, footer, isNarrow, legend, line, linearScale, lines, linked } from "./plot.js";
 import { marker, series, text, widthOf, wrapped } from "./plot.js";
 
 const PADDING = 9;
@@ -12,17 +12,45 @@ const PADDING = 9;
  * On a narrow screen, a row's name stands above its bars and not beside them.
  */
 export function intervalPlot(chart, width, linkOf) {
-  const { reference, x: { places } } = chart;
+  const {
+    reference,
+    x: { places },
+  } = chart;
   const narrow = isNarrow(width);
   const points = chart.series.flatMap((each) => each.points);
   const widest = (texts, ...font) => Math.max(0, ...texts.map((each) => widthOf(each ?? "", ...font)));
-  const indent = places.some((place) => place.rank) ? widest(places.map((place) => place.rank), 13, 600) + 14 : 0;
-  const names = narrow ? width - indent : Math.min(width / 3, widest(places.flatMap((p) => [p.name, p.remark])) + 1);
-  const notesWidth = widest(points.map((point) => point.note), 12);
+  const indent = places.some((place) => place.rank)
+    ? widest(
+        places.map((place) => place.rank),
+        13,
+        600,
+      ) + 14
+    : 0;
+  const names = narrow
+    ? width - indent
+    : Math.min(width / 3, widest(places.flatMap((p) => [p.name, p.remark])) + 1);
+  const notesWidth = widest(
+    points.map((point) => point.note),
+    12,
+  );
   const notesBeside = !narrow && notesWidth > 0 && notesWidth < width / 4;
-  const detailsAt = width - (notesBeside ? notesWidth + 12 : 0) - widest(points.map((point) => point.detail), 12) - 1;
+  const detailsAt =
+    width -
+    (notesBeside ? notesWidth + 12 : 0) -
+    widest(
+      points.map((point) => point.detail),
+      12,
+    ) -
+    1;
   const left = narrow ? Math.max(indent, 12) : indent + names + 32;
-  const right = detailsAt - widest(points.map((point) => point.text), 13, 700) - (narrow ? 20 : 36);
+  const right =
+    detailsAt -
+    widest(
+      points.map((point) => point.text),
+      13,
+      700,
+    ) -
+    (narrow ? 20 : 36);
   const values = points.flatMap(({ value, low, high, worst }) => [value, low, high, worst]);
   const x = linearScale([...values, reference?.value], left, right);
   const rules = (from, to) => [
@@ -43,7 +71,10 @@ export function intervalPlot(chart, width, linkOf) {
         ],
         point.low != null && point.high != null && line(x(point.low), y, x(point.high), y, "bar"),
         point.value != null && marker(x(point.value), y, number, point.note),
-        text(detailsAt - 8, y, point.text, { anchor: "end", tone: number ? "faint" : point.best ? "strong" : "" }),
+        text(detailsAt - 8, y, point.text, {
+          anchor: "end",
+          tone: number ? "faint" : point.best ? "strong" : "",
+        }),
         text(detailsAt, y, point.detail ?? "", { tone: "faint" }),
       ),
       notesBeside && point.note && text(width - notesWidth, y, point.note, { tone: "caution" }),
@@ -72,24 +103,48 @@ export function intervalPlot(chart, width, linkOf) {
       at > 0 && line(0, start, width, start, "grid"),
       rank && text(0, first, rank, { tone: "strong rank" }),
       lines(indent, first, nameLines, { tone: "name" }),
-      lines(indent, first + nameLines.length * LINE, remarkLines, { tone: chart.kind === "scores" ? "caution" : "faint" }),
+      lines(indent, first + nameLines.length * LINE, remarkLines, {
+        tone: chart.kind === "scores" ? "caution" : "faint",
+      }),
       bars,
     ];
   });
 
   const labels = x.ticks.map((value) => tick(value, chart.percent));
   const every = Math.ceil((widest(labels, 12) + 8) / (x(x.ticks[1]) - x(x.ticks[0])));
+  const zero = Math.max(0, x.ticks.indexOf(0));
   const title = wrapped(chart.score_label, width, 12);
   const middle = Math.max((left + right) / 2, widest(title, 12) / 2);
   const keyAt = y + 38 + (narrow ? title.length * LINE + 4 : 0);
-  const key = chart.series.length > 1 && legend(chart.series.map((each) => each.label), 0, keyAt, width);
+  const key =
+    chart.series.length > 1 &&
+    legend(
+      chart.series.map((each) => each.label),
+      0,
+      keyAt,
+      width,
+    );
+  const bottom = Math.max(y + 30 + title.length * LINE, key.bottom ?? 0);
+  const notes = footer(
+    chart.notes.map((note) => [note, "caution"]),
+    width,
+    bottom,
+  );
   return canvas(
     width,
-    Math.max(y + 30 + title.length * LINE, key.bottom ?? 0),
-    reference && text(x(reference.value), 10, reference.label, { anchor: x(reference.value) < 36 ? "start" : "middle", tone: "faint" }),
+    notes.bottom,
+    reference &&
+      text(x(reference.value), 10, reference.label, {
+        anchor: x(reference.value) < 36 ? "start" : "middle",
+        tone: "faint",
+      }),
     rows,
-    x.ticks.map((value, at) => at % every === 0 && text(x(value), y + 14, labels[at], { anchor: "middle", tone: "faint" })),
+    x.ticks.map(
+      (value, at) =>
+        (at - zero) % every === 0 && text(x(value), y + 14, labels[at], { anchor: "middle", tone: "faint" }),
+    ),
     lines(middle, y + 38, title, { anchor: "middle", tone: "faint" }),
     key.drawn,
+    notes.drawn,
   );
 }

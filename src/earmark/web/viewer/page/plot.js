@@ -68,13 +68,14 @@ export function fitted(content, width, size) {
   return shown;
 }
 
-export const wordsOf = (content) => content.split(/(?<=[ \-+/:_,])/);
+export const partsOf = (name) => name.split(/(?<=[ \-+/:_,])/);
 
-/** Lines that break only between words. */
-export function wrapped(content, width, size) {
+/** Lines break at spaces, or after the punctuation in a name that is too long for one. */
+export function wrapped(content, width, size, weight) {
+  const isTooWide = (words) => widthOf(words.trimEnd(), size, weight) > width;
   const found = [""];
-  for (const word of wordsOf(content)) {
-    if (found.at(-1) && widthOf(found.at(-1) + word.trimEnd(), size) > width) found.push("");
+  for (const word of content.split(/(?<= )/).flatMap((each) => (isTooWide(each) ? partsOf(each) : each))) {
+    if (found.at(-1) && isTooWide(found.at(-1) + word)) found.push("");
     found[found.length - 1] += word;
   }
   return found.map((each) => fitted(each.trimEnd(), width, size));
@@ -112,7 +113,12 @@ export function legend(labels, left, top, width) {
     if (x > left && x + needed - 18 > width) [x, y] = [left, y + 22];
     x += needed;
     const start = x - needed;
-    return svg("g", { class: `key ${series(number)}` }, marker(start + 6, y, number), text(start + 17, y, shown));
+    return svg(
+      "g",
+      { class: `key ${series(number)}` },
+      marker(start + 6, y, number),
+      text(start + 17, y, shown),
+    );
   });
   return { drawn, bottom: y + 12 };
 }
@@ -120,7 +126,7 @@ export function legend(labels, left, top, width) {
 export const card = (title, caption, controls, ...content) =>
   html(
     "section",
-    { class: "card scores", "aria-label": title },
+    { class: "card", "aria-label": title },
     html(
       "div",
       { class: "card-head" },
@@ -145,7 +151,9 @@ export function plotCard({ title, caption, choice, draw }) {
   // A guess at first, since the page must have its height before its scroll position is restored.
   show(Math.min(FULL_WIDTH, innerWidth - (innerWidth > 640 ? 82 : 50)));
   new ResizeObserver(() =>
-    requestAnimationFrame(() => holder.clientWidth && holder.clientWidth !== drawnAt && show(holder.clientWidth)),
+    requestAnimationFrame(
+      () => holder.clientWidth && holder.clientWidth !== drawnAt && show(holder.clientWidth),
+    ),
   ).observe(holder);
   const choose = (next) => {
     value = next;

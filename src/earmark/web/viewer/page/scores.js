@@ -9,7 +9,7 @@ import { intervalPlot } from "./interval-plot.js";
 import { card, plotCard } from "./plot.js";
 import { noteList, table, tableCard } from "./tables.js";
 
-const STATES = ["items", "scored", "unparsed", "refused", "failed"];
+const LISTED_STATES = ["failed", "unparsed", "refused"];
 const MOST_PAIRS_UNASKED = 15;
 const WITHHELD = "The answers of this benchmark are withheld, so there are replies but no scores.";
 const OWN_INTERVALS = "Bars are each score's own 95% interval; only a paired difference tests a change.";
@@ -25,7 +25,8 @@ const CAPTIONS = {
 /** `confusions` is a card that is the same under every metric, or null. */
 export function scoresPage(board, confusions) {
   const { rankings } = board;
-  if (!board.scored) return html("div", { class: "sheet" }, notices([WITHHELD]), countsCard(board, rankings[0]));
+  if (!board.scored)
+    return html("div", { class: "sheet" }, notices([WITHHELD]), countsCard(board, rankings[0]));
   const [verdict, cards] = [html("div", {}), html("div", { class: "cards" })];
   const show = (ranking) => {
     fill(verdict, verdictOf(board, ranking));
@@ -41,27 +42,38 @@ export function scoresPage(board, confusions) {
     metric === (setting("metric") ?? board.metric) && rule === (setting("rule") ?? board.rule);
   menu.value = Math.max(0, rankings.findIndex(isAsked));
   show(rankings[menu.value]);
-  return html("div", { class: "sheet" }, html("div", { class: "verdict" }, verdict, rankings.length > 1 && menu), cards);
+  return html(
+    "div",
+    { class: "sheet" },
+    html("div", { class: "verdict" }, verdict, rankings.length > 1 && menu),
+    cards,
+  );
 }
 
 const linkTo = (board, { metric, rule }, filters) => itemsLink(board, { metric, rule, ...filters });
 
 function verdictOf(board, ranking) {
-  if (!ranking.verdict) return html("h2", {}, ranking.heading);
-  const { lead, reason, first, nearest } = ranking.verdict;
+  const { lead, reason, pair } = ranking.verdict;
   const link = (better, worse) =>
     html("a", { href: linkTo(board, ranking, { better, worse }) }, `Where ${better} does better`);
   const warnings = board.warnings.length;
   return [
     html("h2", {}, lead),
-    html("p", {}, reason, warnings > 0 && html("b", {}, ` Mind the warning${warnings > 1 ? "s" : ""} below.`)),
-    html("p", { class: "links" }, link(first, nearest), link(nearest, first)),
+    html(
+      "p",
+      {},
+      reason,
+      warnings > 0 && html("b", {}, ` Mind the warning${warnings > 1 ? "s" : ""} below.`),
+    ),
+    pair && html("p", { class: "links" }, link(...pair), link(...pair.toReversed())),
   ];
 }
 
 function cardsOf(board, ranking, confusions) {
   const charts = (...kinds) =>
-    ranking.charts.filter(({ kind }) => kinds.includes(kind)).map((chart) => chartCard(board, ranking, [chart]));
+    ranking.charts
+      .filter(({ kind }) => kinds.includes(kind))
+      .map((chart) => chartCard(board, ranking, [chart]));
   const { leaderboard, steps, pairs } = ranking;
   const beyondTheChart = leaderboard.header.length - leaderboard.labels > 1 + ranking.charts[0].series.length;
   return [
@@ -93,13 +105,19 @@ function chartCard(board, ranking, charts) {
     ...(ranked ? worstCase : []),
   ];
   const linkOf = ({ run, variant }, series) =>
-    kind !== "stability" && linkTo(board, ranking, { run, variant, ...(kind === "scores" && { rule: series.label }) });
+    kind !== "stability" &&
+    linkTo(board, ranking, { run, variant, ...(kind === "scores" && { rule: series.label }) });
   const plot = ["scores", "changes"].includes(kind) ? intervalPlot : curvePlot;
   return plotCard({
     title,
     caption: caption.filter(Boolean).join(" "),
     choice: { name: "codebook", label: "Codebook", options: charts.map(({ part }) => [part, part]) },
-    draw: (width, chosenPart) => plot(charts.find(({ part }) => part === chosenPart), width, linkOf),
+    draw: (width, chosenPart) =>
+      plot(
+        charts.find(({ part }) => part === chosenPart),
+        width,
+        linkOf,
+      ),
   });
 }
 
@@ -132,31 +150,44 @@ function groupsCard(board, ranking) {
   if (!ranking.groups.length) return null;
   const draw = (width, tag) => {
     const map = ranking.groups.find((each) => each.tag === tag);
-    const linkOf = (row, column) => linkTo(board, ranking, { run: map.runs[column], group: { [tag]: row.label } });
+    const linkOf = (row, column) =>
+      linkTo(board, ranking, { run: map.runs[column], group: { [tag]: row.label } });
     return heatMap(map, width, linkOf);
   };
   return plotCard({
     title: "Groups",
     caption: `${board.metrics[ranking.metric].ranked ? "Stronger colour is better. " : ""}A cell opens its items.`,
-    choice: { name: "group", label: "Group by", options: ranking.groups.map(({ tag }) => [tag, `by ${tag}`]) },
+    choice: {
+      name: "group",
+      label: "Group by",
+      options: ranking.groups.map(({ tag }) => [tag, `by ${tag}`]),
+    },
     draw,
   });
 }
 
 function countsCard(board, ranking) {
-  const states = unique([...STATES, ...ranking.counts.flatMap(({ counts }) => Object.keys(counts))]);
+  const seen = ranking.counts.flatMap(({ counts }) => Object.keys(counts).filter((state) => counts[state]));
+  const states = unique(["items", "scored", "failed", ...seen]);
   const row = ({ label, run, variant, counts }) => [
     { text: label },
     ...states.map((state) => ({
       text: "items" in counts ? count(counts[state] ?? 0) : "–",
-      href: counts[state] > 0 && STATES.indexOf(state) > 1 && linkTo(board, ranking, { run, variant, state }),
+      href:
+        counts[state] > 0 && LISTED_STATES.includes(state) && linkTo(board, ranking, { run, variant, state }),
     })),
   ];
   return card(
     "What became of the items",
     board.scored && `As counted for ${ranking.name}.`,
     null,
-    table({ header: ["system", ...states].map((text) => ({ text })), rows: ranking.counts.map(row), labels: 1 }),
-    noteList(board.notes.map(({ text, runs }) => [runs.length > 0 && html("b", {}, `${runs.join(", ")}: `), text])),
+    table({
+      header: ["System", ...states].map((name) => ({ text: name[0].toUpperCase() + name.slice(1) })),
+      rows: ranking.counts.map(row),
+      labels: 1,
+    }),
+    noteList(
+      board.notes.map(({ text, runs }) => [runs.length > 0 && html("b", {}, `${runs.join(", ")}: `), text]),
+    ),
   );
 }

@@ -4,7 +4,12 @@ import { html } from "./dom.js";
 import { card } from "./plot.js";
 
 export const noteList = (notes) =>
-  notes.length > 0 && html("ul", { class: "notes" }, notes.map((note) => html("li", {}, note)));
+  notes.length > 0 &&
+  html(
+    "ul",
+    { class: "notes" },
+    notes.map((note) => html("li", {}, note)),
+  );
 
 /** The first `labels` columns say what a row is. A cell is {text, detail, note, best, href}. */
 export function table({ header, rows, labels }) {
@@ -24,8 +29,20 @@ export function table({ header, rows, labels }) {
     html(
       "table",
       { class: "figures" },
-      html("thead", {}, html("tr", {}, header.map((cell, at) => html("th", { class: kind(at) }, cell.text, detail(cell))))),
-      html("tbody", {}, rows.map((row) => html("tr", {}, row.map(drawCell)))),
+      html(
+        "thead",
+        {},
+        html(
+          "tr",
+          {},
+          header.map((cell, at) => html("th", { class: kind(at) }, cell.text, detail(cell))),
+        ),
+      ),
+      html(
+        "tbody",
+        {},
+        rows.map((row) => html("tr", {}, row.map(drawCell))),
+      ),
     ),
   );
 }
