@@ -111,6 +111,11 @@ def heading(metric: str, higher_is_better: bool | None, rule: str = "") -> str:
     return " ".join(filter(None, parts))
 
 
+def name_before_value(metric: str) -> str:
+    """With its unit, unless `format_value` writes that."""
+    return metric_name(metric) if is_percentage(metric) else heading(metric, None)
+
+
 def arrow(metric: str, higher_is_better: bool | None) -> str:
     if higher_is_better is None or not is_ranked(metric):
         return ""

@@ -15,7 +15,7 @@ from earmark.report.run import notes_on
 from earmark.results.compare.benchmark import BenchmarkComparison
 from earmark.results.compare.compared import ComparedRuns
 from earmark.results.compare.load import RunSource
-from earmark.results.formatting import format_value, is_percentage, is_ranked, metric_name
+from earmark.results.formatting import format_value, is_percentage, is_ranked, name_before_value
 from earmark.scoring.rules import Rule
 from earmark.store.schema import to_json
 from earmark.types import Skipped
@@ -71,7 +71,7 @@ def _describe_board(board: Board) -> dict[str, Any]:
 def _notation(rule: Rule) -> dict[str, Any]:
     """How the terminal writes the metric, so that the page writes an item's value alike."""
     return {
-        "name": metric_name(rule.metric),
+        "name": name_before_value(rule.metric),
         "percent": is_percentage(rule.metric),
         "places": len(format_value(rule.metric, 0.0, unit=False).partition(".")[2]),
         "higher_is_better": rule.scale.higher_is_better,
