@@ -5,25 +5,24 @@ The outcomes of any other system are retired: set aside in the run's folder, and
 
 import re
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from earmark.errors import InputError
 from earmark.models.system import System
-from earmark.runner.generations import NAMED, PRECISION, Command, Generation, Reported, agree, model_named_in
+from earmark.runner.generations import NAMED, PRECISION, Command, Generation, Reported, agree
+from earmark.runner.reply_cache import ReplyCache
 from earmark.store.artifacts import MediaCache
 from earmark.store.folder import (
-    RecordKey,
     RunWriter,
     StoredRun,
     find_runs,
     key_of,
     read_manifest,
-    read_records,
 )
 from earmark.store.manifest import Manifest, PriceEntry, Reused, StageEntry
 from earmark.store.stages import DERIVE, ENCODE, NOT_DONE, is_verdict, stage_group, stage_kind
@@ -31,60 +30,6 @@ from earmark.types import ANSWER, Record
 
 _GIVEN_NAME = re.compile(r",name=([^,]*)")
 _STAGES_THAT_MAKE_AUDIO = ("reconstruct", DERIVE)
-
-
-@dataclass
-class ReplyCache:
-    """The stored outcomes that a stage may reuse, from its own run and from the others under `OUT`."""
-
-    replies: dict[str, Record] = field(default_factory=dict)
-    """By the hash of their request."""
-    displaced: dict[tuple[RecordKey, str], Record] = field(default_factory=dict)
-    """Replies to a request that another item made too, and may have got another reply to."""
-    failed: set[tuple[str, str]] = field(default_factory=set)
-    """The item and stage of requests that a model failed on before."""
-    media_hashes: dict[str, str] = field(default_factory=dict)
-    """By the stamp of their file, so that an unchanged file is not read again."""
-    reported: dict[str, str] = field(default_factory=dict)
-    """What the system showed of itself when it made these outcomes."""
-    models: list[str] = field(default_factory=list)
-    """Those that the run's own replies name."""
-    lenders: Sequence[Path] = ()
-    """The other runs' folders, which hold the audio of their spoken replies."""
-
-    def reply_to(self, key: RecordKey, request: str) -> Record | None:
-        """An item keeps the reply that it had, or running again would change the score."""
-        latest = self.replies.get(request)
-        if latest is None or key_of(latest) == key:
-            return latest
-        return self.displaced.get((key, request), latest)
-
-    def add_own(self, records: Iterable[Record]) -> None:
-        """Each record wins over those before it."""
-        for request, record in self._replies_among(records):
-            earlier = self.replies.get(request)
-            if earlier is not None and key_of(earlier) != key_of(record):
-                self.displaced[key_of(earlier), request] = earlier
-            self.replies[request] = record
-
-    def add_borrowed(self, records: Iterable[Record]) -> None:
-        """Each record yields to those before it."""
-        for request, record in self._replies_among(records):
-            if key_of(self.replies.setdefault(request, record)) != key_of(record):
-                self.displaced.setdefault((key_of(record), request), record)
-
-    def _replies_among(self, records: Iterable[Record]) -> Iterator[tuple[str, Record]]:
-        """Failures and the hashes of media are noted on the way."""
-        for record in records:
-            self.media_hashes.update(
-                (clip["stamp"], clip["hash"]) for clip in record.media if "stamp" in clip
-            )
-            if record.request is None:
-                continue
-            if record.error is None:
-                yield record.request, record
-            else:
-                self.failed.add((record.item, record.stage))
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,10 +74,11 @@ class Reuse:
                 entry.reported = known
                 self._writer.save_manifest()
 
-        cache = _load_reply_cache(self._writer.run, self._neighbours, group, system)
-        cache.failed |= failed
-        reported = Reported(_name_of(system), cache.reported, save)
-        for model in cache.models:
+        cache, known, models = _load_reply_cache(self._writer.run, self._neighbours, group, system)
+        for item, stage in failed:
+            cache.failed.add(item, stage)
+        reported = Reported(_name_of(system), known, save)
+        for model in models:
             reported.check(NAMED, model)
         return Reusable(generation.id, cache, reported)
 
@@ -167,7 +113,7 @@ class Reuse:
         writer.set_aside(lambda record: _group(record) == group)
         writer.run.manifest.loaded.pop(group, None)
         if not is_verdict(group):
-            for record in list(writer.run.records.values()):
+            for record in writer.run.records.values():  # no key is added
                 has_ended = (record.variant, record.stage) in self._ended
                 if not (record.error or is_verdict(record.stage) or has_ended):
                     writer.append(Record(*key_of(record), record.basis, error=NOT_DONE))
@@ -214,42 +160,40 @@ def _moment(time_s: float) -> str:
 
 def _load_reply_cache(
     run: StoredRun, neighbours: Mapping[Path, Manifest], group: str, system: System
-) -> ReplyCache:
-    """Gather one stage's outcomes from this run and its neighbours. Its own win, and then the newest."""
+) -> tuple[ReplyCache, dict[str, str], list[str]]:
+    """Gather one stage's outcomes from this run and its neighbours. Its own win, and then the newest.
+
+    With them go what the system showed of itself as it made them, and the models that the run's own name.
+    """
     manifest, entry, kind = run.manifest, run.manifest.stages[group], stage_kind(group)
     lenders = _lenders(run, neighbours, group)
     since_s = manifest.fresh_since_s
     if kind == ANSWER and entry.generation is None:  # a `--fresh` from before there were generations
         since_s = max(other.fresh_since_s for other in (manifest, *lenders.values()))
 
-    cache = ReplyCache(reported=_reported_by(manifest, group), lenders=list(lenders))
+    cache, reported = ReplyCache(kind, since_s, list(lenders)), _reported_by(manifest, group)
     namesakes = {
         name
         for name, stored in manifest.stages.items()
         if stored.fingerprint == entry.fingerprint and not _is_same_system(stored, entry)
     }
-    cache.add_own(each for each in _records_of(run.folder, kind, since_s) if _group(each) not in namesakes)
-    if system.names_its_model:
-        cache.models = _models_named(record for record in cache.replies.values() if _group(record) == group)
-    if cache.models:
-        cache.reported.setdefault(NAMED, cache.models[0])
+    cache.add_own(run.folder, lambda each: _group(each) not in namesakes, partial(_is_in, {group}))
+    models = cache.own_models() if system.names_its_model else []
+    if models:
+        reported.setdefault(NAMED, models[0])
     for other in (manifest, *neighbours.values()):
         for name in _groups_of(other, entry):
-            if agree(shown := _reported_by(other, name), cache.reported):
-                cache.reported |= shown
+            if agree(shown := _reported_by(other, name), reported):
+                reported |= shown
 
-    borrowed = []
     for folder, other in lenders.items():
-        groups = {
-            name for name in _groups_of(other, entry) if agree(_reported_by(other, name), cache.reported)
-        }
-        borrowed += [record for record in _records_of(folder, kind, since_s) if _group(record) in groups]
-    borrowed.sort(key=lambda record: record.time_s or 0, reverse=True)
-    if system.names_its_model and (models := _models_named(borrowed)):
-        model = cache.reported.setdefault(NAMED, models[0])
-        borrowed = [record for record in borrowed if model_named_in(record.reply) in (None, model)]
-    cache.add_borrowed(borrowed)
-    return cache
+        groups = {name for name in _groups_of(other, entry) if agree(_reported_by(other, name), reported)}
+        cache.add_borrowed(folder, partial(_is_in, groups))
+    model = None
+    if system.names_its_model and cache.newest_borrowed_model:
+        model = reported.setdefault(NAMED, cache.newest_borrowed_model)
+    cache.seal(model)
+    return cache, reported, models
 
 
 def _read_neighbours(run: Path, out: Path) -> dict[Path, Manifest]:
@@ -302,19 +246,12 @@ def _groups_of(manifest: Manifest, entry: StageEntry) -> list[str]:
     return [group for group, stored in manifest.stages.items() if _is_same_system(stored, entry)]
 
 
-def _records_of(folder: Path, kind: str, since_s: float) -> Iterator[Record]:
-    for record in read_records(folder):
-        if stage_kind(record.stage) == kind and (record.time_s or 0) >= since_s:
-            yield record
-
-
 def _group(record: Record) -> str:
     return stage_group(record.stage, record.variant)
 
 
-def _models_named(records: Iterable[Record]) -> list[str]:
-    names = (model_named_in(record.reply) for record in records)
-    return list(dict.fromkeys(name for name in names if name))
+def _is_in(groups: Collection[str], record: Record) -> bool:
+    return _group(record) in groups
 
 
 # Retiring it.

@@ -71,6 +71,7 @@ class Stage:
         self._checks_precision = False
         self._wasted: Counter[str] = Counter()
         self._hashing = threading.Lock()
+        self._file_hashes: dict[str, str] = {}
 
     @property
     def halted(self) -> bool:
@@ -79,13 +80,13 @@ class Stage:
 
     def look_up(self, job: Job) -> Record | None:
         """A stored outcome, if one can be found without reading any media."""
-        if not self._cache.replies:
+        if not self._cache.has_replies:
             return None
         try:
             stamps = [_stamp_of(clip) for clip in job.clips]
         except ItemError:
             return None
-        hashes = [self._cache.media_hashes.get(stamp or "") for stamp in stamps]
+        hashes = [self._cache.media_hash(stamp) for stamp in stamps]
         stored = None if None in hashes else self._stored(job, self._hash(job, hashes))
         return stored and _reused_for(job, stored, stamps)
 
@@ -219,9 +220,9 @@ class Stage:
         with self._hashing:  # many items may cut spans from one long recording
             if clip_stamp is None:
                 return digest_file(source)
-            if clip_stamp not in self._cache.media_hashes:
-                self._cache.media_hashes[clip_stamp] = digest_file(source)
-            return self._cache.media_hashes[clip_stamp]
+            if clip_stamp not in self._file_hashes:
+                self._file_hashes[clip_stamp] = self._cache.media_hash(clip_stamp) or digest_file(source)
+            return self._file_hashes[clip_stamp]
 
     def _stored(self, job: Job, hashed: str) -> Record | None:
         stored = self._cache.reply_to(job.key, hashed)

@@ -6,7 +6,7 @@ from earmark.errors import InputError, StoppedError
 from earmark.models.prices import Prices, is_billed
 from earmark.models.system import System
 from earmark.runner.job import Job
-from earmark.runner.reuse import ReplyCache
+from earmark.runner.reply_cache import ReplyCache
 from earmark.scoring.accuracy import without_reasoning
 from earmark.types import Record, Reply
 
@@ -96,7 +96,7 @@ class CircuitBreaker:
         self._budget = budget
         self._system = system
         self._failed_before = cache.failed
-        self._has_replied = bool(cache.replies)
+        self._has_replied = cache.has_replies
         self._allow_failed = allow_failed
         self._failures = 0
         self._starved = 0

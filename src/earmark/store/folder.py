@@ -2,10 +2,10 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, filterfalse
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,12 +16,12 @@ from earmark.errors import InputError, StoppedError
 from earmark.store import schema
 from earmark.store.hashes import renamed_judge_id
 from earmark.store.manifest import FORMAT_VERSION, Manifest
+from earmark.store.records import RecordKey as RecordKey
+from earmark.store.records import Records
+from earmark.store.records import key_of as key_of
 from earmark.types import ANSWER, Item, Record
 
 MANIFEST, ITEMS, RECORDS, SCORES = "manifest.json", "items.jsonl", "records.jsonl", "scores.json"
-
-RecordKey = tuple[str, str, str]
-"""Item, variant and stage."""
 
 _SYNC_EVERY_S = 2.0
 _RESTORE = "Run the same command again: it restores the file and keeps the replies."
@@ -36,18 +36,14 @@ class StoredRun:
     folder: Path
     manifest: Manifest
     items: Sequence[Item]
-    records: dict[RecordKey, Record]
+    records: MutableMapping[RecordKey, Record]
     """The latest record under each key."""
     damaged_lines: Sequence[int] = ()
 
 
-def key_of(record: Record) -> RecordKey:
-    return record.item, record.variant, record.stage
-
-
 def read_run(folder: Path) -> StoredRun:
     manifest, damaged = read_manifest(folder), list[int]()
-    records = {key_of(record): record for record in read_records(folder, damaged)}
+    records = Records(read_records(folder, damaged))
     return StoredRun(folder, manifest, read_items(folder), records, damaged)
 
 
@@ -155,7 +151,7 @@ class RunWriter:
         self._replace(RECORDS, _moving_aside(folder / RECORDS, self._aside, is_retired))
         with _writing(folder):
             self._log = (folder / RECORDS).open("ab", buffering=0)
-        self.run.records = {key: record for key, record in self.run.records.items() if not is_retired(record)}
+        self.run.records = Records(filterfalse(is_retired, self.run.records.values()))
         self.run.damaged_lines = ()
         _note_speech(self.run)
 
@@ -204,7 +200,7 @@ def open_for_writing(folder: Path, manifest: Manifest, items: Sequence[Item]) ->
         with _writing(folder):
             (folder / SCORES).unlink(missing_ok=True)
             _drop_torn_line(folder / RECORDS)
-            records = {key_of(record): record for record in read_records(folder, damaged)}
+            records = Records(read_records(folder, damaged))
             log = (folder / RECORDS).open("ab", buffering=0)
         with closing(RunWriter(StoredRun(folder, manifest, items, records, damaged), log)) as writer:
             _note_speech(writer.run)

@@ -6,8 +6,9 @@ reading, and add a stored sample to the tests.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, Literal, NotRequired, Required, TypedDict, TypeVar
 
 import orjson
@@ -169,15 +170,20 @@ def parse_item(line: bytes) -> Item:
     return Item(
         id=stored["id"],
         parts=_parse_parts(stored["parts"]),
-        choices=stored.get("choices", ()),
-        references=stored.get("references", ()),
-        tags=stored.get("tags", {}),
-        cluster=stored.get("cluster"),
-        language=stored.get("language"),
+        choices=_shared(stored.get("choices", ())),
+        references=_shared(stored.get("references", ())),
+        tags=_shared_tags(tuple(stored.get("tags", {}).items())),
+        cluster=_shared(stored.get("cluster")),
+        language=_shared(stored.get("language")),
         source=stored.get("source", {}),
         history=tuple(Turn(turn["role"], _parse_parts(turn["parts"])) for turn in stored.get("history", ())),
         system=stored.get("system"),
     )
+
+
+# Items live as long as the run, so values that recur are held once, as when a table is read.
+_shared: Callable[[Any], Any] = lru_cache(maxsize=4096)(lambda value: value)
+_shared_tags = lru_cache(maxsize=4096)(dict[str, str])
 
 
 def _parse_parts(stored: Iterable[str | _StoredClip]) -> tuple[str | Clip, ...]:
