@@ -49,6 +49,7 @@ def execute(
         for step in plan.last_steps:
             step(runner)
 
+        plan = replace(plan, steps=())  # they hold a job for each item, and scoring needs the room
         runner.manifest.finished = True
         runner.manifest.reused = runner.reuse.summary()
         runner.writer.save_manifest()
@@ -72,7 +73,6 @@ def execute_all(
     yield from skipped
     with disconnecting():
         while plans:
-            plan = plans.pop(0)
-            with show(plan.manifest.benchmark) as progress:
-                run = execute(plan, options, progress, command, budget)
+            with show(plans[0].manifest.benchmark) as progress:
+                run = execute(plans.pop(0), options, progress, command, budget)
             yield run

@@ -2,14 +2,17 @@
 
 import csv
 import io
+import pickle
 import re
 import shutil
 import unicodedata
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from earmark.atomic import writing_output
@@ -160,38 +163,48 @@ def export(run: StoredRun, score_sets: Sequence[ItemScoreSet], format: str, to: 
     if format == "audio" and run.manifest.spoken:
         return _export_speech(run, to)
     sources = [run]
+    content: Iterable[bytes]
     if format == "jsonl":
-        content = b"".join(map(to_json, item_rows(run, score_sets)))
+        content = map(to_json, item_rows(run, score_sets))
     elif format == "csv":
         content = _csv(item_rows(run, score_sets))
     elif format == "model-index":
         from earmark.results.model_index import is_model_card, model_index
 
-        content = model_index(ScoredRun(run), to)
+        content = [model_index(ScoredRun(run), to)]
         sources = [] if is_model_card(to) else sources
     elif upstream is not None and format == upstream.name:
         records = ((item, answer_record(run, item)) for item in run.items)
-        content = upstream.write(
-            [Answered(item, *((r.prompt, r.reply) if r else (None, None))) for item, r in records]
-        )
+        answered = [Answered(item, *((r.prompt, r.reply) if r else (None, None))) for item, r in records]
+        content = [upstream.write(answered)]
     else:
         audio = ["audio"] if is_codec or run.manifest.spoken else []
         offered = ", ".join(["jsonl", "csv", *([upstream.name] if upstream else []), *audio, "model-index"])
         raise InputError(f'A run of {benchmark.name} cannot be written as "{format}". Use one of: {offered}.')
     refuse_to_overwrite(to, sources)
     with writing_output(to, "Give --to the path of a file.") as file:
-        file.write(content)
+        file.writelines(content)
     return to
 
 
-def _csv(rows: Iterable[Mapping[str, Any]]) -> bytes:
-    flat = [dict(_flatten(row)) for row in rows]
-    columns = list(dict.fromkeys(column for row in flat for column in row))
+def _csv(rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
+    """The rows wait in a temporary file, since the last of them may add a column."""
+    places: dict[str, int] = {}
+    with TemporaryFile() as waiting:
+        for row in rows:
+            cells = {places.setdefault(name, len(places)): _cell(value) for name, value in _flatten(row)}
+            pickle.dump({place: str(cell) for place, cell in cells.items() if cell is not None}, waiting)
+        end = waiting.tell()
+        waiting.seek(0)
+        yield BOM_UTF8 + _csv_line(places)  # Excel needs it to read UTF-8
+        while waiting.tell() < end:
+            yield _csv_line(map(pickle.load(waiting).get, range(len(places))))
+
+
+def _csv_line(cells: Iterable[object]) -> bytes:
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(columns)
-    writer.writerows([_cell(row.get(column)) for column in columns] for row in flat)
-    return text.getvalue().encode("utf-8-sig", errors="replace")  # Excel needs the BOM to read UTF-8
+    csv.writer(text).writerow(cells)
+    return text.getvalue().encode(errors="replace")
 
 
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -234,7 +247,7 @@ def _export_speech(run: StoredRun, folder: Path) -> Path:
         for item_id, record in records.items()
     ]
     files = {names[item_id]: speech_clip(run.folder, speech) for item_id, speech in spoken.items()}
-    return _write_audio(run, folder, files, _csv(rows))
+    return _write_audio(run, folder, files, b"".join(_csv(rows)))
 
 
 def reconstructions(run: StoredRun) -> list[tuple[Item, Record | None]]:
@@ -256,7 +269,7 @@ def _export_reconstructions(run: StoredRun, folder: Path) -> Path:
             "which codes them anew, or set EARMARK_CACHE to the cache that it used."
         )
     names = _file_names([item.id for item, _ in outcomes])
-    table = _csv(_audio_row(run, item, record, names[item.id]) for item, record in outcomes)
+    table = b"".join(_csv(_audio_row(run, item, record, names[item.id]) for item, record in outcomes))
     files = {names[item_id]: cache.clip(record) for item_id, record in coded.items()}
     return _write_audio(run, folder, files, table)
 

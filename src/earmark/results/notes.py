@@ -59,13 +59,18 @@ def find_facts(run: "ScoredRun") -> Facts:
 
 def _count_flags(run: "ScoredRun") -> dict[str, int]:
     """How many items were answered from less than they hold, or with less than the model had to say."""
-    current = {item.id: item.fingerprint for item in run.items}
-    records = [record for record in run.records.values() if current.get(record.item) == record.basis]
-    return {
-        "truncated": len({r.item for r in records if r.reply and r.reply.finish == "length"}),
-        "audio_cut": len({r.item for r in records for clip in r.media if clip.get("cut_from_s")}),
-        "no_sound": len({r.item for r in records for clip in r.media if clip.get("no_sound")}),
-    }
+    items = {item.id: item for item in run.items}
+    flagged: dict[str, set[str]] = {"truncated": set(), "audio_cut": set(), "no_sound": set()}
+    for record in run.records.values():
+        flags = {
+            "truncated": record.reply and record.reply.finish == "length",
+            "audio_cut": any(clip.get("cut_from_s") for clip in record.media),
+            "no_sound": any(clip.get("no_sound") for clip in record.media),
+        }
+        for flag in filter(flags.get, flags):
+            if record.item in items and items[record.item].fingerprint == record.basis:
+                flagged[flag].add(record.item)
+    return {flag: len(ids) for flag, ids in flagged.items()}
 
 
 def _count_disagreements(score_sets: Sequence[ItemScoreSet]) -> Counter[str] | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from string import ascii_uppercase
 
 from earmark.scoring.choices import extract_choice
@@ -24,7 +25,12 @@ def score_choice(item: Item, index: int | None) -> ItemScore:
         return ItemScore.failed(f'the answer "{item.references[0]}" is not one of the choices')
     if index is None:
         return ItemScore("unparsed")
-    return ItemScore("scored", float(item.choices[index] in item.references), read=item.choices[index])
+    return _picked(item.choices[index], item.choices[index] in item.references)
+
+
+@lru_cache(maxsize=1024)  # a large run holds each of the few that it has once
+def _picked(choice: str, is_right: bool) -> ItemScore:
+    return ItemScore("scored", float(is_right), read=choice)
 
 
 def read_choice(answer: Answer) -> ItemScore:

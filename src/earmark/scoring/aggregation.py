@@ -110,7 +110,7 @@ def _score(
     score_set: ItemScoreSet, scored_items: Sequence[ScoredItem], group: Mapping[str, str], grouping: Grouping
 ) -> Score:
     rule = score_set.rule
-    counted = [(item, item_score) for item, item_score in scored_items if item_score.is_counted]
+    counted = [pair for pair in scored_items if pair[1].is_counted]
     observations = observe_scores(scored_items, rule, grouping)
     estimate = _estimate(
         rule, observations, [item_score.counts for _, item_score in counted], score_set.level
