@@ -28,7 +28,7 @@ def main() -> int:
             f"\n{name}: {case.summary} ({f'median of {repeats}' if repeats > 1 else 'one run'})", flush=True
         )
         try:
-            outcome = case.measure(Bench(work, asked.data, asked.lyra, repeats))
+            outcome = case.measure(Bench(work, asked.data, asked.lyra, repeats, asked.transcripts))
         except (CannotRunError, UnequalWorkError) as error:
             print(f"  NOT MEASURED: {error}", flush=True)
             results[name], passed = {"error": str(error)}, False
@@ -50,6 +50,7 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("--repeats", type=int, metavar="N", help="default: 3, or 1 where a run takes minutes")
     parser.add_argument("--data", type=folder, help="holds librispeech/labels.csv and esc10/labels.csv")
     parser.add_argument("--lyra", type=folder, help="Lyra's model_coeffs folder, for the probe")
+    parser.add_argument("--transcripts", type=folder, metavar="FILE", help="JSON lines: text, model_output")
     parser.add_argument("--work", type=folder, default=work, help="for peers and made-up media; takes 7 GB")
     parser.add_argument("--json", type=folder, metavar="FILE", help="default: results.json in --work")
     parser.add_argument("--download-only", action="store_true", help="get ready to measure with no network")

@@ -18,6 +18,7 @@ class Bench:
     data: Path | None
     lyra: Path | None
     repeats: int
+    transcripts: Path | None = None
 
     def labels(self, corpus: str) -> Path:
         if self.data is None or not (table := self.data / corpus / "labels.csv").is_file():
