@@ -107,12 +107,20 @@ class PyAvCodec(BaseCodec):
             frames = [frame for packet in [*packets, None] for frame in decoder.decode(packet)]
         except av.FFmpegError as error:
             raise ItemError(f"{self._format.encoder} cannot code this clip ({error.strerror})") from error
-        decoded = to_float(np.concatenate([frame.to_ndarray()[0] for frame in frames])).astype(np.float32)
+        decoded = to_float(_joined(frames)).astype(np.float32)
         output = Audio(decoded[self._format.priming_samples :], frames[0].sample_rate)
         # FFmpeg decodes all Opus at 48 kHz, though it holds nothing above the band that was coded.
         return Reconstruction(
             Audio(samples_at(output, rate_hz), rate_hz), bits=8 * sum(packet.size for packet in packets)
         )
+
+
+def _joined(frames: Sequence[av.AudioFrame]) -> NDArray[np.generic]:
+    """Of mono frames. An array for each would cost as much as decoding it."""
+    width, kind = frames[0].format.bytes, frames[0].to_ndarray().dtype
+    return np.frombuffer(
+        b"".join([memoryview(each.planes[0])[: each.samples * width] for each in frames]), kind
+    )
 
 
 def _context(codec: str, rate_hz: int, mode: Any = "w") -> AudioCodecContext:
