@@ -133,6 +133,12 @@ def test_published_columns_are_chosen_by_metric_or_title():
         )
 
 
+def test_published_rows_follow_a_column_that_is_shown():
+    written = earmark.compare(published=True, benchmark="audiocodecbench", show="stoi").render("markdown")
+    figures = [float(row[1].strip("*")) for row in cells(written.split("###")[1])[1:]]
+    assert figures == sorted(figures, reverse=True)
+
+
 def test_warnings_reach_standard_error_and_not_the_paper(here, runs):
     run_of("a", questions(4), range(4))
     run_of("b", questions(3), range(1))

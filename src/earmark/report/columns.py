@@ -83,9 +83,9 @@ class ChosenColumns:
 def _offers(compared: ComparedRuns) -> Iterator[tuple[str, Sequence[str]]]:
     """Each name, with its other spellings."""
     for placing in compared.placings:
-        for column in placing.board.columns:
-            yield column.title, ()
-            yield column.metric, _spellings(column.metric, "")
+        for published in placing.board.columns:
+            yield published.title, ()
+            yield published.metric, _spellings(published.metric, "")
     for comparison in compared.benchmarks:
         for name, column in _columns_of(comparison).items():
             if isinstance(column, Measure):

@@ -17,8 +17,8 @@ from earmark.text import inert
 
 _COLUMN_EM, _PAGE_EM = 30, 56
 """At 9 pt, the first shrinks by a sixth in a column of 80 mm. No usual page is wider than the second."""
-_MOST_EM = 68
-"""On a page of 170 mm this shrinks to 7 pt."""
+_MOST_EM = 71
+"""On a page of 170 mm this shrinks to about 7 pt."""
 _NOTE_LINE_EM = {"table": 26, "table*": 38}
 _PAGE_LINES, _NOTE_LINES = 40, 6
 _GAP_EM = 0.9

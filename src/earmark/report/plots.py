@@ -34,6 +34,8 @@ _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#
 _MARKERS = "os^Dv<>pPh"
 _DASHES = ("-", "--", "-.", ":")
 _GREY = "#555555"
+_NO_MARKER: dict[str, Any] = {"marker": "none"}
+_NO_LINE: dict[str, Any] = {"linestyle": "none"}
 _WORST: Mapping[str, Any] = {"marker": "x", "markersize": 4.5, "linestyle": "none"}
 
 # Both come with matplotlib. The first matches the Times of most papers.
@@ -187,7 +189,7 @@ class _Drawing:
                 [_scaled(chart, getattr(point.cell, part)) for point in series.points]
                 for part in ("low", "value", "high")
             )
-            axes.plot(xs, value, **look | {"marker": "none"})
+            axes.plot(xs, value, **look | _NO_MARKER)
             if banded := len(xs) > _MOST_BARS:
                 axes.fill_between(xs, low, high, color=look["color"], alpha=0.15, linewidth=0)
             for at, (x, point) in enumerate(zip(xs, series.points, strict=True)):
@@ -216,7 +218,7 @@ class _Drawing:
         self, axes: Axes, chart: Chart, series: str, point: Point, at: float, *, banded: bool = False
     ) -> None:
         """Hollow if it leaves something out, and then joined to a cross at its worst case."""
-        cell, look = point.cell, self._looks[series] | {"linestyle": "none"}
+        cell, look = point.cell, self._looks[series] | _NO_LINE
 
         def draw(*scores: float | None, **how: Any) -> None:
             places, scaled = [at] * len(scores), [_scaled(chart, score) for score in scores]
@@ -237,7 +239,7 @@ class _Drawing:
         joined = {series.label for series in every if charts[0].is_curve and series.points[1:]}
         named = charts[0].is_curve or any(chart.series[1:] or chart.part for chart in charts)
         entries = [
-            (label, Line2D([], [], **look | ({} if label in joined else {"linestyle": "none"})))
+            (label, Line2D([], [], **look | ({} if label in joined else _NO_LINE)))
             for label, look in self._looks.items()
             if named
         ]

@@ -28,7 +28,9 @@ def published_table(placing: Placing, chosen: Sequence[PublishedColumn] = ()) ->
     names = [*(_own_name(placing, label) for label in own), *map(Cell, board.systems)]
     sizes = [*(Cell(entry.size) for entry in own.values()), *map(Cell, board.sizes)]
     figures = list(_figures(placing, shown))
-    order = range(len(names)) if board.transposed else placing.order()
+    # Rows go by the first column, so it has to be one that is shown.
+    ordering = placing if board.columns[0] in shown else replace(placing, board=replace(board, columns=shown))
+    order = range(len(names)) if board.transposed else ordering.order()
     rows = [row for row in order if any(cells[row].text for cells in figures)]
     columns = [[Cell("Model"), *(names[row] for row in rows)]]
     if not board.transposed:
