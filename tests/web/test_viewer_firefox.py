@@ -21,4 +21,4 @@ def test_the_main_path_works_in_firefox_from_the_server_and_from_the_file(serve,
         firefox.do("Back")
         firefox.expect_text(".aligned", "the cat→hat sat on the old mat now")
         firefox.do("Back")
-        firefox.expect_text(".confusions h2", "Confusions")
+        firefox.expect_text("[aria-label=Confusions] h2", "Confusions")

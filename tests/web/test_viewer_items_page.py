@@ -208,7 +208,7 @@ def test_every_run_has_a_badge_under_a_number_that_names_it(serve, page):
     url = serve(runs)
     page.goto(f"{url}#page=items")
     expect(page.locator(".list .badge")).to_have_text([*"✓" * 9, "✗"])
-    expect(page.locator(".key li").last).to_have_text("10run9")
+    expect(page.locator(".run-key li").last).to_have_text("10run9")
     number, badge = (page.locator(f".badges .{name}").last.bounding_box() for name in ("number", "badge"))
     assert number["x"] == pytest.approx(badge["x"], abs=1)
 

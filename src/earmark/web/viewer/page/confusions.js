@@ -3,6 +3,7 @@
 import { chosen, itemsLink, settingMenu } from "./address.js";
 import { fill, html, unique } from "./dom.js";
 import { count } from "./figures.js";
+import { card } from "./plot.js";
 import { source } from "./source.js";
 import { markedError, operationOf } from "./transcript.js";
 
@@ -30,22 +31,8 @@ export async function confusionsCard(board) {
   const holder = html("div", {});
   const show = (label) => fill(holder, drawers.get(label)());
   show(chosen("confusions", options));
-  const caption = html(
-    "p",
-    { class: "muted" },
-    "The reference, and what came in its place. Each opens its items.",
-  );
-  return html(
-    "section",
-    { class: "card confusions", "aria-label": "Confusions" },
-    html(
-      "div",
-      { class: "card-head" },
-      html("div", {}, html("h2", {}, "Confusions"), caption),
-      board.columns.length > 1 && settingMenu("confusions", "Confusions of", options, show),
-    ),
-    holder,
-  );
+  const menu = board.columns.length > 1 && settingMenu("confusions", "Confusions of", options, show);
+  return card("Confusions", "The reference, and what came in its place. Each opens its items.", menu, holder);
 }
 
 function drawerOf(board, run, { kind, metric, pairs }) {

@@ -21,8 +21,10 @@ export async function readView(board, { columns, measures, items }) {
     position(columns, name && [name, variant].filter(Boolean).join(", "), (column) =>
       column.run === name ? column.variant === (variant ?? "original") : column.label === name,
     );
-  const [metric, rule] = [setting("metric") ?? board.metric, setting("rule")];
-  const isWanted = (each) => each.metric === metric && (rule ?? each.rule) === each.rule;
+  const metric = setting("metric") ?? board.metric;
+  const rules = measures.filter((each) => each.metric === metric).map((each) => each.rule);
+  const rule = setting("rule") ?? (rules.includes(board.rule) ? board.rule : rules[0]);
+  const isWanted = (each) => each.metric === metric && each.rule === rule;
   const at = position(measures, [metric, rule].filter(Boolean).join(", "), isWanted) ?? 0;
   const view = {
     measure: { ...measures[at], at },
@@ -72,7 +74,7 @@ function chooseRows(view, found, columns, items) {
       (!view.tags.length || hasTags(items[row], at))
     );
   };
-  // A codec's axes, for one, score different items, and each must be found without naming its metric.
+  // With no condition on runs, the items that this metric is not about are listed too.
   const isOpen = view.run == null && !state && !view.disagree && !confused && !view.tags.length;
   let rows = isOpen ? found : found.filter((row) => view.focus.some((at) => fits(row, at)));
   if (view.isDuel)
@@ -96,7 +98,8 @@ export function filterBar(board, { columns, measures, items }, { change, type })
     value: setting("search"),
     oninput: () => type(search.value),
   });
-  const measureName = ({ metric, rule }) => board.metrics[metric].name + (rule === "careful" ? "" : `, ${rule}`);
+  const measureName = ({ metric, rule }) =>
+    board.metrics[metric].name + (rule === "careful" ? "" : `, ${rule}`);
   const measure = select("Metric", [...measures.map(measureName).entries()], (at) => {
     const named = Number(at) ? measures[at] : { metric: null, rule: null };
     const keepsState = STATES.includes(state.value) || board.metrics[measures[at].metric].binary;
@@ -138,7 +141,7 @@ export function filterBar(board, { columns, measures, items }, { change, type })
     [run.value, better.value, worse.value] = [view.run, view.better, view.worse].map((at) => at ?? "");
     [disagree.checked, worstFirst.checked] = [view.disagree, view.worstFirst];
     disagreeLabel.hidden = !view.disagree && !view.outcomes.some((row) => row.some((each) => each?.[2]));
-    const kind = view.confusions?.find?.(Boolean)?.kind;
+    const kind = view.confusion && view.confusions.find(Boolean)?.kind;
     fill(
       chips,
       view.tags.map((each) =>

@@ -149,6 +149,7 @@ function columnCard(board, view, column, shared, original) {
     !shared.prompt && prompt("Prompt", column.prompt),
     passages.map((each) => passage(each, each.is_of_original ? {} : errors)),
     asWritten(passages, column.item_scores),
+    failures(column.item_scores),
     scoresTable(board, column.item_scores),
   );
 }
@@ -172,39 +173,47 @@ function asWritten(passages, scores) {
   );
 }
 
-/** A metric takes one row where its rules read nothing, and a reason for failing is given once. */
+/** Why scores failed, each reason once. */
+function failures(scores) {
+  const reasons = unique(scores.filter(hasFailed).map((score) => score.read));
+  return notices(reasons.filter(Boolean));
+}
+
+const hasFailed = (score) => score.state === "failed";
+
+/** A metric takes one row where its rules read nothing, and then another rule shows only if it differs. */
 function scoresTable(board, scores) {
+  if (scores.every(hasFailed)) return null;
   const byMetric = Map.groupBy(scores, ({ metric, judge }) => JSON.stringify([metric, judge]));
-  const reasons = new Set();
-  const value = ({ metric, state, value }) => {
-    const notation = board.metrics[metric];
-    return notation.binary || state === "failed"
-      ? badge(notation, [state, value], { brief: true })
-      : figure(notation, value);
+  const written = ({ metric, value }) => figure(board.metrics[metric], value);
+  const result = (score) => {
+    const notation = board.metrics[score.metric];
+    const outcome = [score.state, score.value];
+    return notation.binary || hasFailed(score) ? badge(notation, outcome, { brief: true }) : written(score);
   };
-  const remark = ({ state, read }) => {
-    const isRepeat = state === "failed" && reasons.has(read);
-    if (state === "failed") reasons.add(read);
-    return (isRepeat ? null : read) ?? (state !== "scored" && html("i", { class: "muted" }, state));
-  };
-  const row = (title, middle, score) =>
+  const remark = (score) =>
+    (hasFailed(score) ? null : score.read) ??
+    (score.state !== "scored" && html("i", { class: "muted" }, score.state));
+  const row = (title, score, beside = null) =>
     html(
       "tr",
       {},
       html("th", {}, [...title, score.judge].filter(Boolean).join(", ")),
-      html("td", { class: "read", dir: "auto" }, html("div", {}, middle)),
-      html("td", {}, value(score)),
+      html("td", { class: "read", dir: "auto" }, html("div", {}, remark(score))),
+      html("td", {}, beside, result(score)),
     );
   const rows = ([ours, ...others]) => {
     const name = board.metrics[ours.metric].name;
-    const isAlike = (other) => other.state === ours.state && other.read === ours.read;
-    if (ours.rule === "careful" && others.every(isAlike) && (ours.state === "failed" || !ours.read)) {
-      const beside = others.map((other) => html("span", { class: "beside" }, `${other.rule} `, value(other)));
-      return row([name], [remark(ours), ours.state !== "failed" && beside], ours);
+    const isPlain = (score) => score.state === ours.state && (!score.read || hasFailed(score));
+    if (ours.rule === "careful" && [ours, ...others].every(isPlain)) {
+      const beside = others
+        .filter((other) => written(other) !== written(ours))
+        .map((other) => html("span", { class: "beside" }, `${other.rule} `, result(other)));
+      return row([name], ours, beside);
     }
     const title = ({ rule }) =>
       byMetric.size > 1 || !others.length ? [name, rule !== "careful" && rule] : [rule];
-    return [ours, ...others].map((score) => row(title(score), remark(score), score));
+    return [ours, ...others].map((score) => row(title(score), score));
   };
   return html("table", { class: "item-scores" }, [...byMetric.values()].map(rows));
 }

@@ -7,7 +7,7 @@ import { filterBar, readView } from "./filters.js";
 import { itemView } from "./item.js";
 import { virtualList } from "./list.js";
 import { badge } from "./outcomes.js";
-import { playNext, togglePlaying } from "./player.js";
+import { pauseAll, playNext, togglePlaying } from "./player.js";
 import { source } from "./source.js";
 
 // In pixels. Badges are as wide as a sign or as a figure, so that they line up under their numbers.
@@ -63,6 +63,7 @@ export async function itemsPage(board) {
 
   function close() {
     step(NO_ITEM);
+    pauseAll();
     element.classList.remove("is-open");
   }
 
@@ -162,7 +163,8 @@ function listHead(board, view, total, badges, change) {
   const uncounted = having(([state, , , isCounted]) => state !== "failed" && !isCounted).length;
   const showFailed = () => change({ state: "failed" });
   const where = isMany ? " in some run" : "";
-  const rule = measure.rule === "careful" ? "" : `, ${measure.rule}`;
+  const unit = view.notation.percent && !view.notation.binary ? " (%)" : "";
+  const rule = unit + (measure.rule === "careful" ? "" : `, ${measure.rule}`);
   const number = (at) => html("span", { class: "number" }, at + 1);
   return [
     html(
@@ -179,7 +181,7 @@ function listHead(board, view, total, badges, change) {
     board.columns.length > 1 &&
       html(
         "ol",
-        { class: "key", "aria-label": "Runs" },
+        { class: "run-key", "aria-label": "Runs" },
         focus.map((at) => html("li", {}, number(at), board.columns[at])),
       ),
     badges.line(board.metrics[measure.metric].name + rule, (at) => board.columns.length > 1 && number(at)),

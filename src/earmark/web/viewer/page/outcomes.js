@@ -30,6 +30,8 @@ export function badge(notation, outcome, { label, brief = false } = {}) {
   if (!outcome) return html("span", { class: "badge", title: label }, "–");
   const verdict = verdictOf(notation, outcome);
   const measured = verdict === "scored" && outcome[1] != null && !(brief && notation.binary);
-  const content = measured ? figure(notation, outcome[1]) : `${SIGNS[verdict]}${brief ? "" : ` ${verdict}`}`;
+  const content = measured
+    ? figure(notation, outcome[1], { unit: !brief })
+    : `${SIGNS[verdict]}${brief ? "" : ` ${verdict}`}`;
   return html("span", { class: `badge ${verdict}`, title: label && `${label}: ${verdict}` }, content);
 }

@@ -26,8 +26,12 @@ export function player({ id, kind, caption }, original) {
   return figure;
 }
 
+export function pauseAll(except) {
+  for (const media of playersIn(document)) if (media !== except) media.pause();
+}
+
 function onplay({ target }) {
-  for (const other of playersIn(document)) if (other !== target) other.pause();
+  pauseAll(target);
   current = target;
 }
 

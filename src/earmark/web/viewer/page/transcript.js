@@ -8,10 +8,12 @@ const ERRORS = { substitution: "substituted", deletion: "deleted", insertion: "i
 export const operationOf = ({ expected, got }) =>
   expected ? (got ? "substitution" : "deletion") : "insertion";
 
+const arrow = () => html("span", { class: "arrow" }, "→");
+
 /** The reference's words are struck through, and the reply's own are underlined. */
 export const markedError = ({ expected, got }) => [
   expected && html("del", {}, expected),
-  expected && got && html("span", { class: "arrow" }, "→"),
+  expected && got && arrow(),
   got && html("ins", {}, got),
 ];
 
@@ -32,18 +34,8 @@ export function alignedLine(steps, { linkTo, wanted }) {
   const tally = Object.entries(ERRORS)
     .filter(([operation]) => byOperation.has(operation))
     .map(([operation, word]) => {
-      const label = html(
-        operation === "deletion" ? "del" : operation === "insertion" ? "ins" : "span",
-        {},
-        word,
-      );
-      const sign = operation === "substitution" && html("span", { class: "arrow" }, "→");
-      return html(
-        "span",
-        {},
-        `${count(byOperation.get(operation).length)} `,
-        html("span", { class: `error ${operation}` }, sign, label),
-      );
+      const sign = html("span", { class: `error ${operation}` }, operation === "substitution" && arrow());
+      return html("span", {}, sign, ` ${count(byOperation.get(operation).length)} ${word}`);
     });
   return [
     html(
