@@ -92,7 +92,11 @@ class Board:
 
     @cached_property
     def rows(self) -> Sequence[Row]:
-        changed = {frozenset(pair): overlap.changed for pair, overlap in self.comparison.overlaps.items()}
+        changed = {
+            frozenset(pair): overlap.changed
+            for pair, overlap in self.comparison.overlaps.items()
+            if overlap.changed
+        }
         versions: dict[str, list[dict[Entry, Item]]] = {}
         for column in (column for column in self.columns if column.variant == ORIGINAL):
             entry = column.entry
@@ -102,7 +106,8 @@ class Board:
             scored = filter(column.item_scores, entry.items)  # a clip that only trains a probe has no score
             for item in scored:
                 rows = versions.setdefault(item.id, [])
-                same = next((row for row in rows if not any(item.id in differs[e] for e in row)), None)
+                unlike = [other for other, ids in differs.items() if item.id in ids]
+                same = next((row for row in rows if not any(other in row for other in unlike)), None)
                 if same is None:
                     same = {}
                     rows.append(same)
