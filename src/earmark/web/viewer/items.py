@@ -10,13 +10,12 @@ from earmark.results.compare.benchmark import BenchmarkComparison
 from earmark.results.compare.entries import Entry, Measure
 from earmark.results.export import item_score_json
 from earmark.results.scores import answer_record
-from earmark.scoring.aggregation import ItemScoreSet
+from earmark.scoring.aggregation import ItemScoreSet, rules_disagree
 from earmark.scoring.rules import ItemScore
 from earmark.store.folder import StoredRun
 from earmark.types import ORIGINAL, Item
 
 _PREVIEW_CHARACTERS = 160
-_ROUNDING = 1e-9
 
 Row = Mapping[Entry, Item]
 """An item as each run holds it. A run that lacks it, or has other content under its id, is absent."""
@@ -50,19 +49,15 @@ class Column:
     def outcomes(self, rows: Sequence[Row], measure: Measure) -> Iterator[Outcome | None]:
         rival = measure._replace(rule="careful" if measure.rule == "official" else "official")
         ours, theirs = self.scores_under(measure), self.scores_under(rival)
-
-        def value_of(item: Item, item_score: ItemScore, under: Measure) -> float | None:
-            rule = self.entry.score_sets[under.under(self.variant)].rule
-            value: float | None = item_score_json(rule, item, item_score)["value"]
-            return value
-
+        score_set = self.entry.score_sets.get(measure.under(self.variant))
         for row in rows:
-            if (item := row.get(self.entry)) is None or (found := ours.get(item.id)) is None:
+            item = row.get(self.entry)
+            if score_set is None or item is None or (found := ours.get(item.id)) is None:
                 yield None
                 continue
-            value = value_of(item, found, measure)
-            other = value_of(item, theirs[item.id], rival) if item.id in theirs else value
-            disagree = value != other if value is None or other is None else abs(value - other) > _ROUNDING
+            other = theirs.get(item.id, found)
+            disagree = rules_disagree(found, other) or found.is_counted != other.is_counted
+            value = item_score_json(score_set.rule, item, found)["value"]
             yield found.state, value, disagree, found.is_counted
 
     @cached_property

@@ -14,7 +14,7 @@ const HEADINGS = { substitution: "Substituted", deletion: "Deleted", insertion: 
 
 export function describeConfusion(kind, { expected, got }) {
   if (kind !== "words") return `${expected} → ${got || NO_ANSWER}`;
-  return expected && got ? `${expected} → ${got}` : expected ? `${expected} deleted` : `${got} inserted`;
+  return expected && got ? `${expected} → ${got}` : expected ? `deleted: ${expected}` : `inserted: ${got}`;
 }
 
 const isMistake = (pair) => pair.expected !== pair.got;
