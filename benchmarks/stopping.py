@@ -183,8 +183,8 @@ class Design:
         skew *= math.sqrt(count * (count - 1)) / (count - 2)
         by_chance = math.sqrt(6 * (count - 1) / ((count - 2) * (count + 1) * (count + 3)))
         skew *= (abs(skew) > student.isf(0.025, math.inf) * by_chance) * (not self.scale.binary)
-        a = np.where(skew == 0, 1, abs(skew) / 6)
-        far = np.maximum(quantile, (1 - np.cbrt(1 - 6 * a * (quantile + a))) / (2 * a))
+        a = abs(skew) / 6
+        far = (quantile + a) / np.maximum(0.5, 1 - a * (quantile + a)) ** 2
         return *(error * np.where(is_long, far, quantile) for is_long in (skew < 0, skew > 0)), skew
 
     def difference(self, new, old, weights, whole, size, level):

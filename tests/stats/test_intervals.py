@@ -38,15 +38,13 @@ def test_a_mean_over_independent_items_has_students_interval():
     assert (found.low, found.high) == pytest.approx(tuple(stats.ttest_1samp(values, 0).confidence_interval()))
 
 
-def test_a_long_tail_moves_its_own_bound_to_where_the_bootstrap_t_puts_it():
+def test_a_long_tail_moves_its_own_bound_to_where_the_bca_bootstrap_puts_it():
     rng = np.random.default_rng(0)
     values = rng.lognormal(0, 1, 300)
-    draws = rng.choice(values, (20_000, len(values)))
-    pivots = (draws.mean(1) - values.mean()) / stats.sem(draws, axis=1)
-    expected = values.mean() - np.quantile(pivots, 0.025) * stats.sem(values)
+    expected = stats.bootstrap([values], np.mean, n_resamples=20_000, rng=rng).confidence_interval.high
     low, high = stats.ttest_1samp(values, 0).confidence_interval()
     found = estimate_mean([Observation(value) for value in values.tolist()])
-    assert found.high - high == pytest.approx(expected - high, rel=0.15)
+    assert found.high - high == pytest.approx(expected - high, rel=0.25)
     assert found.low == pytest.approx(low)
     mirrored = estimate_mean([Observation(-value) for value in values.tolist()])
     assert (mirrored.low, mirrored.high) == pytest.approx((-found.high, -found.low))

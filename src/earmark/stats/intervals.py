@@ -148,20 +148,24 @@ def margins(error: float, quantile: float, skew: float) -> tuple[float, float]:
     """How far an interval goes below and above its estimate.
 
     A sample that holds too few of a long tail's values has both a low mean and a low spread, so Student's
-    interval falls short on that side. There the bound is Hall's (1992), in Willink's (2005) form. The other
-    side stays Student's, since the skewness of a sample is too unsure to narrow an interval by.
+    interval falls short on that side. There the bound is DiCiccio and Efron's ABC, which is the BCa bootstrap
+    without its resampling, at Student's quantile. The other side stays Student's, since the skewness of a
+    sample is too unsure to narrow an interval by. Hall's transformation covers about as often, but with ten
+    speakers it can go past every one of them.
     """
-    if not skew:
-        return quantile * error, quantile * error
-    size = abs(skew)
-    far = max(quantile, 3 / size * (1 - math.cbrt(1 - size * (quantile + size / 6))))
+    acceleration = abs(skew) / 6
+    shifted = quantile + acceleration
+    far = shifted / max(0.5, 1 - acceleration * shifted) ** 2  # which would otherwise have a pole
     return (quantile * error, far * error) if skew > 0 else (far * error, quantile * error)
 
 
 def without_skew(t: float, skew: float) -> float:
-    """The size of a t statistic after Hall's transformation, as `margins` applies it."""
-    t, skew = abs(t), skew if t > 0 else -skew
-    return t if skew >= 0 else min(t, max(0.0, t + skew * t**2 / 3 + skew**2 * t**3 / 27 + skew / 6))
+    """The quantile at which `margins` just reaches 0 from an estimate with this t statistic."""
+    if t * skew >= 0:
+        return abs(t)
+    acceleration, product = abs(skew) / 6, abs(t * skew) / 6
+    shifted = abs(t) / min(4, 0.5 + product + math.sqrt(0.25 + product))
+    return max(0.0, shifted - acceleration)
 
 
 def cluster_units(observations: Sequence[Observation]) -> list[Hashable]:
