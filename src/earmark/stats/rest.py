@@ -109,13 +109,13 @@ class Rest:
         freedom = 0.0
         if counts @ (leverages > 0) > 1:
             terms = leverages**2 / (1 - leverages)
-            freedom = max(1.0, 1 / (counts @ leverages**2 + (counts @ terms) ** 2 - counts @ terms**2))
+            freedom = max(1.0, 1 / float(counts @ leverages**2 + (counts @ terms) ** 2 - counts @ terms**2))
         pooled = len(self._counts)
         return Influence(
             value,
             dict(zip(listed, shifts[pooled:].tolist(), strict=True)),
             len(self._cells) < len(self._observations),
-            float(freedom),
+            freedom,
             unlisted=float(counts[:pooled] @ shifts[:pooled] ** 2 + squares @ slope**2),
         )
 
