@@ -29,6 +29,7 @@ from earmark.results.formatting import (
     is_percentage,
     is_ranked,
     metric_name,
+    name_before_value,
     state_p,
 )
 from earmark.scoring.aggregation import count_states
@@ -105,14 +106,16 @@ def _lone_verdict(comparison: BenchmarkComparison) -> Json:
     findings = [finding for finding in audit.findings if not finding.startswith(" ")] if audit else []
     left_out = join_notes(entry.scope, found.note if found else "")
     return {
-        "lead": f"{entry.label}: {metric_name(metric)} {value}" + (f" ({left_out})" if left_out else ""),
+        "lead": f"{entry.label}: {name_before_value(metric)} {value}"
+        + (f" ({left_out})" if left_out else ""),
         "reason": " ".join(findings),
     }
 
 
 def _in_words(found: PairedDifference) -> str:
     cell = difference_cell(found)
-    size = " ".join(filter(None, [cell.text, "points" if is_percentage(found.metric) else "", cell.detail]))
+    bounds = cell.detail.replace(" ", "\N{NO-BREAK SPACE}")
+    size = " ".join(filter(None, [cell.text, "points" if is_percentage(found.metric) else "", bounds]))
     words = f"in {metric_name(found.metric)} is {size} on the {format_count(found.n, 'item')} that both have"
     if found.p_holm is not None:
         corrected = " after correcting for all pairs" if found.p_holm != found.p else ""
@@ -121,7 +124,8 @@ def _in_words(found: PairedDifference) -> str:
         outcome = (
             "the one that leaves out more ranks lower" if found.unbounded else "those get the worst score"
         )
-        words += f". {found.a} leaves out {found.charged_a:,} and {found.b} {found.charged_b:,}; {outcome}"
+        words += f". Of them, {found.a} leaves out {found.charged_a:,} and {found.b} {found.charged_b:,}; "
+        words += outcome
     return f"{words}."
 
 

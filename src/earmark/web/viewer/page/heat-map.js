@@ -17,7 +17,7 @@ import {
 } from "./plot.js";
 
 const SMALL_LINE = 14;
-const WIDEST_CELL = 400;
+const WIDEST_CELL = 480;
 const KEY = "‡ counts the items that failed or were unparsed, refused, missing or cut.";
 
 /**

@@ -1,7 +1,9 @@
-// The tables that `compare` prints. On a narrow screen each row is a block, with a heading over each figure.
+// The tables that `compare` prints. On a narrow screen a wide one's rows are blocks, with their headings.
 
 import { html } from "./dom.js";
 import { card } from "./plot.js";
+
+const MOST_COLUMNS_ON_A_PHONE = 4;
 
 export const noteList = (notes) =>
   notes.length > 0 &&
@@ -13,6 +15,7 @@ export const noteList = (notes) =>
 
 /** The first `labels` columns say what a row is. A cell is {text, detail, note, best, href}. */
 export function table({ header, rows, labels }) {
+  const isSlim = header.length <= MOST_COLUMNS_ON_A_PHONE && !rows.flat().some((cell) => cell.detail);
   const kind = (at) => (at < labels ? "name" : null);
   const detail = (cell) => cell.detail && [" ", html("span", { class: "muted" }, cell.detail)];
   const figure = ({ text, best, href }) => html(href ? "a" : best ? "b" : "span", { href }, text);
@@ -28,7 +31,7 @@ export function table({ header, rows, labels }) {
     { class: "plot-holder" },
     html(
       "table",
-      { class: "figures" },
+      { class: isSlim ? "figures" : "figures stacks" },
       html(
         "thead",
         {},
