@@ -3,11 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
+import peft
 import pytest
 import soundfile
+import torch
 import transformers
 
 from earmark.errors import InputError, ItemError
+from earmark.models.hf.shortcuts import shortcuts
 from earmark.models.pieces import split_at_pauses
 from earmark.types import Audio, Decoding, Request
 from tests.support import tiny_models
@@ -76,6 +79,43 @@ def test_languages_may_differ_within_a_batch_and_the_option_overrides_them(whisp
     assert english == detected != russian
     assert (english.finish, english.usage) == ("length", {"output_tokens": 4})
     assert load(f"{WHISPER},language=Russian").generate(requests[:1]) == [russian]
+
+
+@pytest.mark.weights
+def test_a_clip_is_encoded_once_and_decoded_only_until_it_ends(whisper, proposals, adult):
+    shapes = {"WhisperEncoderLayer": [], "WhisperDecoder": []}
+
+    def note(layer, _inputs, output):
+        if (name := type(layer).__name__) in shapes:
+            shapes[name].append(getattr(output, "last_hidden_state", output).shape)
+
+    with torch.nn.modules.module.register_module_forward_hook(note):
+        replies = whisper.generate([heard(proposals, None), heard(adult, None)])
+    tokens = [reply.usage["output_tokens"] for reply in replies]
+    assert tokens[0] != tokens[1]
+    assert len(shapes["WhisperEncoderLayer"]) == 2 * 4  # clips and layers
+    assert sum(rows for rows, *_ in shapes["WhisperDecoder"]) == 2 + sum(tokens)  # and the two languages
+
+
+@pytest.mark.parametrize("adapted", [None, "k_proj", "v_proj", "q_proj", "proj_out"])
+@torch.no_grad()
+def test_whispers_shortcuts_give_the_networks_own_logits_and_leave_no_trace(adapted):
+    torch.manual_seed(0)
+    sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 16}
+    stacks = {f"{part}_{name}": size for part in ("encoder", "decoder") for name, size in sizes.items()}
+    config = transformers.WhisperConfig(**stacks, d_model=16, max_source_positions=20)
+    network = transformers.WhisperForConditionalGeneration(config).eval()
+    if adapted:
+        network = peft.get_peft_model(network, peft.LoraConfig(target_modules=[adapted]))
+    for parameter in network.parameters():  # biases and adapters start at zero
+        parameter.normal_(std=0.5)
+    inputs = {"input_features": torch.randn(3, 80, 40), "decoder_input_ids": torch.randint(999, (3, 4))}
+    others = inputs | {"input_features": torch.randn(3, 80, 40)}
+    expected = [network(**each).logits for each in (inputs, others)]
+    with shortcuts(network):
+        found = [network(**each).logits for each in (inputs, others)]
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+    assert not any("forward" in vars(layer) or layer._forward_pre_hooks for layer in network.modules())
 
 
 @pytest.mark.weights

@@ -48,6 +48,8 @@ class LocalModel(Adapter, ABC):
     execution = Execution()
     has_precision = False
     """Whether `load` chooses a `dtype` to suit the device. One run's replies must all share it."""
+    gains_by_sorting = True
+    """Whether batches of like length repay holding many decoded clips to sort. `load` may change it."""
 
     def load(self) -> Mapping[str, Any]:
         """Get ready, and return what was chosen (device, dtype). Called only if there is work to do."""

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _MOST_BYTES_WAITING = 256 << 20
 def run_batched(model: LocalModel, stage: Stage, jobs: Sequence[Job]) -> None:
     batches, loaded = Batches(stage), False
     try:
-        with closing(windows_of(stage, jobs)) as windows:
+        with closing(windows_of(stage, jobs, model)) as windows:
             for window in windows:
                 if stage.halted:
                     break
@@ -31,6 +31,7 @@ def run_batched(model: LocalModel, stage: Stage, jobs: Sequence[Job]) -> None:
                     stage.note_loaded(model.load())
                     loaded = True
                 batches.add(window)
+                del window  # or its clips would stay while the next window is decoded
                 while batch := batches.take():
                     batches.settle(batch, attempt(model, [ready.request for ready in batch]))
     finally:
@@ -104,11 +105,18 @@ class Batches:
             self.put_back(batch[:half])
 
 
-def windows_of(stage: Stage, jobs: Sequence[Job]) -> Generator[list[Ready], None, None]:
+def windows_of(
+    stage: Stage, jobs: Sequence[Job], model_here: LocalModel | None = None
+) -> Generator[list[Ready], None, None]:
     """The jobs' requests, in lots to sort. A job with nothing to send is recorded on the way."""
     batch_size = _batch_size(stage)
+
+    def most() -> int:
+        batches = _BATCHES_SORTED_TOGETHER if model_here is None or model_here.gains_by_sorting else 2
+        return 1 if batch_size == 1 else batch_size * batches
+
     with closing(_prepare_ahead(stage, jobs, ahead=max(4, 2 * batch_size))) as prepared:
-        yield from _windows(stage, prepared, batch_size)
+        yield from _windows(stage, prepared, batch_size, most)
 
 
 def _batch_size(stage: Stage) -> int:
@@ -128,9 +136,10 @@ def _prepare_ahead(stage: Stage, jobs: Sequence[Job], ahead: int) -> Generator[R
         pool.shutdown(cancel_futures=True)
 
 
-def _windows(stage: Stage, prepared: Iterator[Ready | Record], batch_size: int) -> Iterator[list[Ready]]:
+def _windows(
+    stage: Stage, prepared: Iterator[Ready | Record], batch_size: int, most: Callable[[], int]
+) -> Iterator[list[Ready]]:
     """As many requests as are worth sorting together, within a bound on memory."""
-    most = 1 if batch_size == 1 else batch_size * _BATCHES_SORTED_TOGETHER
     window: list[Ready] = []
     held_bytes = 0
     for ready in prepared:
@@ -140,7 +149,7 @@ def _windows(stage: Stage, prepared: Iterator[Ready | Record], batch_size: int) 
         stage.set_up()
         window.append(ready)
         held_bytes += _size_bytes(ready.request)
-        if len(window) >= most or (held_bytes > _MOST_BYTES_WAITING and len(window) % batch_size == 0):
+        if len(window) >= most() or (held_bytes > _MOST_BYTES_WAITING and len(window) % batch_size == 0):
             yield window
             window, held_bytes = [], 0
     if window:

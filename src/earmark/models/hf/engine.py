@@ -1,6 +1,8 @@
 """What every loaded model shares: batching, seeding, decoding and memory."""
 
+import ctypes
 import gc
+import platform
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping, Sequence
@@ -114,10 +116,17 @@ def is_out_of_memory(error: Exception) -> bool:
 
 def release_memory() -> None:
     gc.collect()
+    trim_heap()
     if torch.cuda.is_available():
         torch.cuda.empty_cache()
     if torch.backends.mps.is_available():
         torch.mps.empty_cache()
+
+
+def trim_heap() -> None:
+    """glibc keeps what tensors have freed, in gaps that the next ones often do not fit."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 # Decoding settings on the way into `generate`, and token counts on the way out

@@ -41,6 +41,8 @@ class TransformersModel(LocalModel):
     def __init__(self, plan: LoadPlan) -> None:
         self.accepts = plan.accepts
         self.identity = plan.identity()
+        # Whisper pads every clip to 30 s, and on a CPU a short row saves its time in any batch.
+        self.gains_by_sorting = plan.family.kind != "whisper"
         self._plan = plan
         self._engine: Engine | None = None
 
@@ -55,6 +57,7 @@ class TransformersModel(LocalModel):
             raise
         except Exception as error:  # transformers raises every kind, and so may a checkpoint's own code
             raise StoppedError(_cannot_load(self._plan.name, error)) from error
+        self.gains_by_sorting |= self._engine.network.device.type != "cpu"
         return self._engine.describe()
 
     def generate(self, requests: Sequence[Request]) -> Sequence[Reply]:

@@ -4,11 +4,13 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+import torch
 from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
 from earmark.errors import InputError, ItemError
 from earmark.models.hf.checkpoint import LoadPlan
-from earmark.models.hf.engine import Engine, search_options, stop_tokens, until_stop
+from earmark.models.hf.engine import Engine, search_options, stop_tokens, trim_heap, until_stop
+from earmark.models.hf.shortcuts import rows_may_leave, search_greedily, shortcuts
 from earmark.models.pieces import LONGEST_PIECE_S, Samples, split_at_pauses
 from earmark.types import Audio, Reply, Request
 
@@ -37,29 +39,37 @@ class WhisperEngine(Engine):
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         first = requests[0]
         self.refuse_reasoning(first)
-        long = self._is_long(first)
-        features = self.processor.feature_extractor(
-            [_only_clip(request).samples for request in requests],
-            sampling_rate=self.plan.accepts.rate_hz,
-            padding="longest" if long else "max_length",
-            truncation=False,
-            return_attention_mask=True,
-            return_tensors="pt",
-        )
+        # Clip by clip, since a spectrum on its way to mel bins takes ten times their memory.
+        clips = [self._features(request) for request in requests]
+        features = {name: torch.cat([clip.pop(name) for clip in clips]) for name in list(clips[0])}
         options = search_options(first.decoding)
+        if len(requests) > 1 and rows_may_leave(self.network.generation_config, options):
+            options["custom_generate"] = search_greedily
         if self._multilingual:
             options["task"] = "transcribe"
         if self._language(first):
             options["language"] = [self._language(request) for request in requests]
         room = self.network.config.max_target_positions - _PROMPT_TOKENS
-        output = self.network.generate(
-            **self.on_device(features),
-            **options,
-            max_new_tokens=min(first.decoding.max_tokens or room, room),
-            return_timestamps=long,
-            return_segments=True,
-        )
+        trim_heap()
+        with shortcuts(self.network):
+            output = self.network.generate(
+                **self.on_device(features),
+                **options,
+                max_new_tokens=min(first.decoding.max_tokens or room, room),
+                return_timestamps=self._is_long(first),
+                return_segments=True,
+            )
         return [self._reply(*row) for row in zip(output["sequences"], output["segments"], strict=True)]
+
+    def _features(self, request: Request) -> Any:
+        return self.processor.feature_extractor(
+            [_only_clip(request).samples],
+            sampling_rate=self.plan.accepts.rate_hz,
+            padding="longest" if self._is_long(request) else "max_length",
+            truncation=False,
+            return_attention_mask=True,
+            return_tensors="pt",
+        )
 
     def _reply(self, tokens: Any, segments: Sequence[dict[str, Any]]) -> Reply:
         tokenizer = self.processor.tokenizer
