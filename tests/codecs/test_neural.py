@@ -8,7 +8,7 @@ import torch
 import transformers as tf
 from safetensors.torch import load_file, save_file
 
-from earmark.codecs.hf import neural, presets
+from earmark.codecs.hf import convolutions, neural, presets
 from earmark.codecs.registry import open_codec
 from earmark.errors import InputError, StoppedError
 from earmark.types import Audio
@@ -79,6 +79,23 @@ def test_a_clip_of_any_length_keeps_its_end(family, codec, length):
     frames = math.ceil(length * frame_rate_hz / rate_hz)
     assert len(codec.tokenize(clip).ids) == len(codec.embed(clip, quantised=False)) == frames
     assert len(codec.reconstruct(clip).audio.samples) >= length
+
+
+@pytest.mark.parametrize("family", ["dac", "mimi", "xcodec"])
+@torch.inference_mode()
+def test_convolutions_in_pieces_give_what_the_whole_clip_does(family, checkpoint, monkeypatch):
+    monkeypatch.setattr(convolutions, "_PIECE_S", 0.5)
+    # In 64 bits, so that rounding cannot hide an overlap that is slightly short.
+    rate_hz, network = FAMILIES[family][0], tf.AutoModel.from_pretrained(checkpoint(family)).double()
+    signal = torch.tensor(noise(3.0131, rate_hz).samples).double()[None, None]  # it ends within a frame
+    for stack in map(network.get_submodule, neural.QUANTISED[family].convolutional):
+        expected, lengths = stack(signal), []
+        first = next(layer for layer in stack.modules() if isinstance(layer, torch.nn.Conv1d))
+        first.register_forward_pre_hook(lambda _, inputs, seen=lengths: seen.append(inputs[0].shape[-1]))
+        convolutions.compute_in_pieces(stack, rate_hz)
+        torch.testing.assert_close(stack(signal), expected, atol=1e-8, rtol=0)
+        assert max(lengths) < 0.7 * signal.shape[-1]
+        signal = expected
 
 
 def test_a_long_clip_is_coded_in_windows_that_stay_in_step(checkpoint, monkeypatch):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _DAC_RATIOS = (2, 4, 8, 8)  # transformers' default
 
 _CODEBOOKS = 8
-# Memory grows with a clip's length, by gigabytes a minute in the larger decoders.
+# Attention and recurrent layers take a window whole, and their memory grows with its length.
 _WINDOW_S = 60
 
 
@@ -47,11 +47,14 @@ class NeuralCodec(BaseCodec):
         }
 
     def load(self) -> Mapping[str, Any]:
+        from earmark.codecs.hf.convolutions import compute_in_pieces
         from earmark.codecs.hf.runtime import Runtime
 
         self._runtime = Runtime(self._weights)
         self._runtime.load_network()
         self._model = QUANTISED[self._weights.family](self._runtime.network)
+        for name in self._model.convolutional:
+            compute_in_pieces(self._runtime.network.get_submodule(name), self._rate_hz)
         most = self._model.most_codebooks
         self._codebooks = self._asked_codebooks or min(_CODEBOOKS, most)
         if self._codebooks > most:
@@ -116,6 +119,8 @@ class Quantised(ABC):
     """
 
     drops_partial_frame = False
+    convolutional: tuple[str, ...] = ()
+    """The parts of the network that lead from samples to frames, or back, by convolutions alone."""
 
     def __init__(self, network: Any) -> None:
         self.network, self.config = network, network.config
@@ -170,6 +175,7 @@ class _Encodec(_ByBandwidth):
 
 class _Xcodec(_ByBandwidth):
     drops_partial_frame = True
+    convolutional = ("acoustic_encoder", "acoustic_decoder")
 
     def encode(self, waveform: Any, codebooks: int) -> Any:
         return self.network.encode(waveform, bandwidth=self.bandwidth(codebooks)).audio_codes[:, :codebooks]
@@ -184,6 +190,7 @@ class _Xcodec(_ByBandwidth):
 
 class _Dac(Quantised):
     drops_partial_frame = True
+    convolutional = ("encoder", "decoder")
 
     @staticmethod
     def corrections(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -207,6 +214,8 @@ class _Dac(Quantised):
 
 
 class _Mimi(Quantised):
+    convolutional = ("encoder.encoder_seanet", "decoder.decoder_seanet")
+
     @property
     def frame_samples(self) -> int:
         return int(self.config.frame_size)

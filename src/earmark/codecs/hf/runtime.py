@@ -1,4 +1,4 @@
-"""A checkpoint on its device. This is the only module of the package that imports torch."""
+"""A checkpoint on its device. It imports torch, so codecs import it only as they load."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from earmark.codecs.hf.weights import Weights
 from earmark.errors import EarmarkError, ItemError, StoppedError
 from earmark.models.devices import choose_device
 from earmark.models.hf.checkpoint import LoadPlan
-from earmark.models.hf.engine import is_out_of_memory, release_memory
+from earmark.models.hf.engine import is_out_of_memory, release_memory, trim_heap
 from earmark.models.hf.families import Family
 from earmark.models.hf.loading import load_part, load_whole, quiet
 from earmark.types import Accepts
@@ -76,6 +76,7 @@ class Runtime:
 
     @contextmanager
     def inference(self) -> Iterator[None]:
+        trim_heap()  # each clip's tensors have sizes of their own
         try:
             with quiet(), _full_precision(), torch.inference_mode():
                 yield
