@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -51,6 +52,10 @@ class SpeakerModel:
         if self._file is not None:
             use_neighbours_of(self._file)
         self._loaded()
+
+    def unload(self) -> None:
+        self._embed = None
+        gc.collect()
 
     def embed(self, audio: Audio) -> NDArray[np.float32]:
         """A vector of length 1 for speech at `RATE_HZ`, so that a dot product is a cosine."""
