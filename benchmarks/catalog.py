@@ -4,8 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from benchmarks.bench import Bench
-from benchmarks.cases import cluster, probe, requests, signals, start_up, video, whisper
-from benchmarks.downloads import INSPECT, LMMS_EVAL, MOVIEPY, WHISPER_TINY, Peer, Weights
+from benchmarks.cases import cluster, mimi, probe, requests, signals, start_up, video, whisper
+from benchmarks.downloads import (
+    FASTER_WHISPER_TINY,
+    INSPECT,
+    LMMS_EVAL,
+    MIMI,
+    MOVIEPY,
+    WHISPER_BASE,
+    Converted,
+    Peer,
+    Weights,
+)
 from benchmarks.outcome import Outcome
 
 
@@ -13,7 +23,7 @@ from benchmarks.outcome import Outcome
 class Case:
     summary: str
     measure: Callable[[Bench], Outcome]
-    downloads: tuple[Peer | Weights, ...] = ()
+    downloads: tuple[Peer | Weights | Converted, ...] = ()
     repeats: int = 3
 
 
@@ -24,7 +34,8 @@ CASES = {
     "many": Case("10,000 items, instant service", requests.measure_many, (LMMS_EVAL, INSPECT), repeats=1),
     "video": Case("eight frames and the sound from 720p clips", video.measure, (MOVIEPY,)),
     "signals": Case("PESQ and STOI through Opus on LibriSpeech", signals.measure),
-    "whisper": Case("whisper-tiny on LibriSpeech", whisper.measure, (WHISPER_TINY,), repeats=1),
+    "whisper": Case("whisper-tiny on LibriSpeech", whisper.measure, (FASTER_WHISPER_TINY,), repeats=1),
+    "mimi": Case("Mimi's reconstruction of LibriSpeech", mimi.measure, (MIMI, WHISPER_BASE), repeats=1),
     "probe": Case("a 20-epoch probe of Lyra on ESC-10", probe.measure, repeats=1),
     "ray": Case("two Ray workers against one", cluster.measure),
 }

@@ -5,6 +5,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.bench import program
+
 
 @dataclass(frozen=True)
 class Peer:
@@ -40,6 +42,25 @@ class Weights:
             snapshot_download(self.hub_id, allow_patterns=["*.json", "*.txt", "model.safetensors"])
 
 
+@dataclass(frozen=True)
+class Converted:
+    """A Whisper checkpoint as faster-whisper reads it, so that both sides have the same weights."""
+
+    weights: Weights
+
+    def folder(self, work: Path) -> Path:
+        return work / "converted" / self.weights.hub_id
+
+    def fetch(self, work: Path) -> None:
+        FASTER_WHISPER.fetch(work)
+        self.weights.fetch(work)
+        if not (self.folder(work) / "preprocessor_config.json").is_file():  # the last file to be written
+            (packages,) = FASTER_WHISPER.executable(work).parents[1].glob("lib/*/site-packages")
+            command = [*program("convert_whisper"), packages, self.weights.hub_id, self.folder(work)]
+            subprocess.run(command, check=True, stdout=sys.stderr)
+
+
+FASTER_WHISPER = Peer("faster-whisper", ("faster-whisper==1.2.1", "ctranslate2==4.9.4"))
 INSPECT = Peer("inspect", ("inspect-ai==0.3.298", "openai==3.76.1"))
 # It cannot import with filelock 4. Its vision packages are unused here, and without them it starts sooner.
 LMMS_EVAL = Peer(
@@ -48,4 +69,7 @@ LMMS_EVAL = Peer(
     unwanted=("torchvision", "timm", "qwen-vl-utils"),
 )
 MOVIEPY = Peer("moviepy", ("moviepy==2.1.2",))
+MIMI = Weights("kyutai/mimi")
+WHISPER_BASE = Weights("openai/whisper-base")
 WHISPER_TINY = Weights("openai/whisper-tiny")
+FASTER_WHISPER_TINY = Converted(WHISPER_TINY)

@@ -14,8 +14,7 @@ _TOLERANCE = 1e-3
 
 
 def measure(bench: Bench) -> Outcome:
-    table = bench.labels("librispeech")
-    scores = Agreement("measure", lambda reply: reply["details"]["careful"], _same_scores)
+    table, scores = bench.labels("librispeech"), agree_on_scores()
     earmark = [EARMARK, "codec", f"opus:{_BIT_RATE}", "--data", table, "--json"]
     earmark += ["--axes", "reconstruction", "--metrics", ",".join(_METRICS)]
     contenders = {
@@ -23,8 +22,15 @@ def measure(bench: Bench) -> Outcome:
         "the loop": Contender([*program("signal_loop"), table, _BIT_RATE], scores.check_baseline),
     }
     costs = race(contenders, bench.repeats, bench.work)
-    figures = {metric: fmean(clip[metric] for clip in scores.values.values()) for metric in _METRICS}
-    return Outcome(costs, [times_faster(costs, "the loop", at_least=1.6)], figures)
+    return Outcome(costs, [times_faster(costs, "the loop", at_least=1.6)], mean_scores(scores))
+
+
+def agree_on_scores() -> Agreement:
+    return Agreement("measure", lambda reply: reply["details"]["careful"], _same_scores)
+
+
+def mean_scores(scores: Agreement) -> dict[str, float]:
+    return {metric: fmean(clip[metric] for clip in scores.values.values()) for metric in _METRICS}
 
 
 def _same_scores(ours: dict[str, float], theirs: dict[str, float]) -> bool:
