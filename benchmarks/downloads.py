@@ -62,6 +62,7 @@ class Converted:
 
 FASTER_WHISPER = Peer("faster-whisper", ("faster-whisper==1.2.1", "ctranslate2==4.9.4"))
 INSPECT = Peer("inspect", ("inspect-ai==0.3.298", "openai==3.76.1"))
+JIWER = Peer("jiwer", ("jiwer==4.0.0", "whisper-normalizer==0.1.15"))
 # It cannot import with filelock 4. Its vision packages are unused here, and without them it starts sooner.
 LMMS_EVAL = Peer(
     "lmms-eval",
