@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 _TABLES = """
     PRAGMA temp_store = FILE;
     PRAGMA journal_mode = OFF;
+    PRAGMA cache_size = -500;
     CREATE TABLE replies (request, key, borrowed, age, model, log, start, size, checksum);
     CREATE TABLE media (stamp, hash);
     CREATE TABLE failures (item, stage);

@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from pathlib import Path
@@ -197,12 +197,13 @@ def _load_reply_cache(
 
 
 def _read_neighbours(run: Path, out: Path) -> dict[Path, Manifest]:
-    """The other runs under `out`, the newest first."""
+    """The other runs under `out`, the newest first. What may be long, and reuse never reads, is let go."""
     found = {}
     for folder in sorted(find_runs(out)):
         with suppress(InputError, OSError):  # another run's damage is no reason to stop this one
             if not folder.samefile(run):
-                found[folder] = read_manifest(folder)
+                manifest = read_manifest(folder)
+                found[folder] = replace(manifest, judges={}, inputs=[], keywords=[], notes=[], versions={})
     return dict(sorted(found.items(), key=lambda pair: pair[1].created, reverse=True))
 
 
