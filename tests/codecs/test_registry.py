@@ -17,7 +17,7 @@ from tests.support.media import noise, write_audio
         ("opus", "opus: the bit rate is missing. Give one from 6k to 256k"),
         ("opus:6", "from 6k to 256k"),
         ("opus:fast", '"fast" is not a bit rate'),
-        ("opus:6k,colour=red", "unknown option colour. Its options are: name, rate_hz, size"),
+        ("opus:6k,colour=red", "unknown option colour. Its options are: name, rate_hz, series, size"),
         ("mp3:33k", "one of 8k, 16k, 24k, 32k, 40k"),
         ("mp3:8k,rate_hz=44100", "rate_hz must be one of 8000, 11025"),
         ("aac:200k,rate_hz=16000", "rate_hz must be one of 44100, 48000"),
