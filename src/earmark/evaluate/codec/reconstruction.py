@@ -141,6 +141,9 @@ class VoiceComparer(Computation[float]):
         self._model.load()
         return {}
 
+    def unload(self) -> None:
+        self._model.unload()
+
     def compute(self, request: ComputeRequest[float]) -> Outcome:
         (original, output), muted = request.audio, request.input
         voice = self._model.embed(original)
