@@ -96,6 +96,7 @@ class SparingNormaliser:
         patterns = " ".join([normaliser.ignore_patterns, *normaliser.replacers]).replace(r"\b", " ")
         self._named = {*re.findall("[a-z]+", patterns), *normaliser.standardize_numbers.words, *_NEAR_NUMBERS}
         self._normaliser = normaliser
+        self._spellings: dict[str, str] = normaliser.standardize_spellings.mapping
         self._respelled = lru_cache(maxsize=32768)(self._respell)
         self._stretches = lru_cache(maxsize=4096)(self._normalise_stretch)
 
@@ -118,9 +119,7 @@ class SparingNormaliser:
     def _respell(self, written: str) -> str:
         """Empty for a word that a rule may change."""
         found = _LONE_WORD.fullmatch(written)
-        return (
-            self._normaliser.standardize_spellings(found[1]) if found and found[1] not in self._named else ""
-        )
+        return self._spellings.get(found[1], found[1]) if found and found[1] not in self._named else ""
 
     def _normalise_stretch(self, text: str, follows_word: bool, precedes_word: bool) -> str | None:
         """None if it changes a neighbour."""

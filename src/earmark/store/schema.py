@@ -172,10 +172,10 @@ def parse_item(line: bytes) -> Item:
         parts=_parse_parts(stored["parts"]),
         choices=_shared(stored.get("choices", ())),
         references=_shared(stored.get("references", ())),
-        tags=_shared_tags(tuple(stored.get("tags", {}).items())),
+        tags=_shared_dict(tuple(stored.get("tags", {}).items())),
         cluster=_shared(stored.get("cluster")),
         language=_shared(stored.get("language")),
-        source=stored.get("source", {}),
+        source=stored.get("source") or _shared_dict(()),
         history=tuple(Turn(turn["role"], _parse_parts(turn["parts"])) for turn in stored.get("history", ())),
         system=stored.get("system"),
     )
@@ -183,7 +183,7 @@ def parse_item(line: bytes) -> Item:
 
 # Items live as long as the run, so values that recur are held once, as when a table is read.
 _shared: Callable[[Any], Any] = lru_cache(maxsize=4096)(lambda value: value)
-_shared_tags = lru_cache(maxsize=4096)(dict[str, str])
+_shared_dict = lru_cache(maxsize=4096)(dict[str, str])
 
 
 def _parse_parts(stored: Iterable[str | _StoredClip]) -> tuple[str | Clip, ...]:

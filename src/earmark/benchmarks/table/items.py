@@ -152,7 +152,7 @@ def _read_rows(table: Table, rows: Sequence[Row], layout: Columns, *, may_fetch:
     clusters = _clusters(rows, layout.cluster_column, clips)
     # Items live as long as the run, so equal choices, answers and tags are held once.
     texts: dict[tuple[str, ...], tuple[str, ...]] = {}
-    tags_of = cache(dict[str, str])
+    shared = cache(dict[str, str])
     items = tuple(
         Item(
             id=item_id,
@@ -161,10 +161,10 @@ def _read_rows(table: Table, rows: Sequence[Row], layout: Columns, *, may_fetch:
             if layout.kind == "classification"
             else texts.setdefault(gold.choices, gold.choices),
             references=texts.setdefault(gold.references, gold.references),
-            tags=tags_of(tuple(row_tags(row, layout.tag_columns).items())),
+            tags=shared(tuple(row_tags(row, layout.tag_columns).items())),
             cluster=cluster,
             language=language_code(text_in(row, roles.get("language"))),
-            source=_source(text_in(row, roles.get("spoken_question")), gold),
+            source=_source(text_in(row, roles.get("spoken_question")), gold) or shared(()),
             system=text_in(row, roles.get("system_prompt")) or None,
         )
         for row, item_id, own, question, gold, cluster in zip(

@@ -65,8 +65,8 @@ def _section(reference: list[Token], reply: list[Token], beam: int) -> list[Step
     expected, said = _words(reference), _words(reply)
     if reference == reply or not reference or not reply:
         return plain_steps(expected, said)
-    reference, unsaid = _before_runaway(reference, len(said))
-    reply, invented = _before_runaway(reply, len(expected))
+    reference, unsaid = _before_runaway(reference, len(expected), len(said))
+    reply, invented = _before_runaway(reply, len(said), len(expected))
     ours, theirs = Lattice(_spellable(reference, said)), Lattice(_spellable(reply, expected))
     while (path := best_path(ours, theirs, beam)) is None:
         beam *= 2
@@ -78,7 +78,9 @@ def _section(reference: list[Token], reply: list[Token], beam: int) -> list[Step
     return steps
 
 
-def _before_runaway(tokens: list[Token], other_length: int) -> tuple[list[Token], list[str]]:
+def _before_runaway(tokens: list[Token], length: int, other_length: int) -> tuple[list[Token], list[str]]:
+    if length < _RUNAWAY_WORDS:
+        return tokens, []
     end = bisect_left(_offsets(tokens), 2 * other_length + _RUNAWAY_WORDS)
     return tokens[:end], _words(tokens[end:])
 

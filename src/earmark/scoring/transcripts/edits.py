@@ -33,6 +33,8 @@ def characters(text: str) -> str:
 
 
 def edit_distance(reference: Sequence[str], hypothesis: Sequence[str]) -> int:
+    if reference == hypothesis:
+        return 0
     from rapidfuzz.distance import Levenshtein
 
     surplus = 0
