@@ -50,6 +50,12 @@ def test_a_long_tail_moves_its_own_bound_to_where_the_bca_bootstrap_puts_it():
     assert (mirrored.low, mirrored.high) == pytest.approx((-found.high, -found.low))
 
 
+def test_a_short_tail_is_not_taken_to_reach_the_end_of_the_scale():
+    pesq = [4.55, 4.53, 4.52, 4.5, 4.5, 4.49, 4.47, 4.46, 4.45, 4.4, 4.25, 3.95]
+    low = stats.ttest_1samp(pesq, 0).confidence_interval().low
+    assert min(pesq) < estimate_mean([Observation(value) for value in pesq], 1, 4.64).low < low
+
+
 @given(st.floats(-12, 12), st.floats(-1, 1), st.integers(3, 500), st.sampled_from([0.05, 0.003]))
 def test_a_skewed_contrast_is_significant_just_where_its_interval_lacks_zero(value, skew, freedom, level):
     found = Contrast(value, 1.0, freedom, level, round(skew, 3))

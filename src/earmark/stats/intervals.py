@@ -197,8 +197,10 @@ def estimate_mean(
     if found.has_spread:
         skew = skew_of(found.by_cluster.values())
         below, above = margins(math.sqrt(found.variance), t_quantile(found.degrees_of_freedom, level), skew)
-        # A tail that shows in the sample may go on to the end of the scale, in items that it lacks.
-        low, high = bounds_without_spread(value, items, floor, ceiling, reach, level)
+        # The sample may hold too little of its tail. That goes to the reach, or else as far as was seen.
+        seen = [each.value / each.weight for each in observations if each.weight]
+        ends = (floor, ceiling) if math.isfinite(reach) else (min(seen), max(seen))
+        low, high = bounds_without_spread(value, items, *ends, reach, level)
         bounds: Bounds = widest(
             (max(floor, value - below), min(ceiling, value + above)),
             (low if skew < 0 else value, high if skew > 0 else value),
