@@ -52,6 +52,8 @@ def test_a_reply_with_no_speech_is_not_called_unparsed(here):
     result = run(pitch_table(here, 4), Talker({"q0": None}), asr=Ear())
     text = earmark_cli("score", result.folder).stdout
     assert "4 items: 3 scored, 1 with no speech, 0 unparsed" in text
+    assert "1 unparsed" not in text
+    assert earmark.compare([result]).to_json()["runs"][0]["omitted"] == {"silent": 1}
 
 
 def test_a_run_that_was_killed_does_not_blame_its_recogniser(here):

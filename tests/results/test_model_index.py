@@ -54,7 +54,7 @@ def test_the_yaml_is_a_card_s_metadata(here):
     ("options", "model", "remark"),
     [
         ({}, fox, None),
-        ({"limit": 1}, fox, "a sample of 1 items"),
+        ({"limit": 1}, fox, "a sample of 1 item"),
         ({"where": {"label": "cat"}}, fox, "only label=cat"),
         ({}, lambda request: {"1": "cat"}[request.item_id], "1 failed"),
     ],

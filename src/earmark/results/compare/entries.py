@@ -8,8 +8,9 @@ from itertools import chain
 from statistics import median
 from typing import NamedTuple
 
-from earmark.results.formatting import format_value, is_ranked
+from earmark.results.formatting import format_count, format_value, is_ranked
 from earmark.results.run import ScoredRun
+from earmark.results.speech import fault_of, spoken_records
 from earmark.results.synthesis import speech_departures, was_made_elsewhere
 from earmark.results.usage import summarise_usage
 from earmark.scoring.aggregation import Grouping, ItemScoreSet, ScoredItem, aggregate, split_by
@@ -30,6 +31,7 @@ KINDS = {
     "failed": "failed",
     "missing": "missing",
     "unparsed": "unparsed",
+    "silent": "with no speech",
     "refused": "refused",
     "unmeasured": "not measurable",
     "audio_cut": "with audio cut",
@@ -128,9 +130,9 @@ class Entry:
         )
         reasons = [f"only {describe_where(narrower)}"] if narrower else []
         if self.manifest.stopped_early:
-            reasons.append(f"stopped early, at {counts.items:,} items")
+            reasons.append(f"stopped early, at {format_count(counts.items, 'item')}")
         elif sampled and not self.absent and counts.items < self.manifest.data.available:
-            reasons.append(f"a sample of {counts.items:,} items")
+            reasons.append(f"a sample of {format_count(counts.items, 'item')}")
         elif self.sampled_axes:
             reasons.append(f"a sample for {', '.join(self.sampled_axes)}")
         return ", ".join(reasons)
@@ -296,6 +298,8 @@ class _Omissions:
     def __init__(self, run: StoredRun) -> None:
         self._partial: dict[tuple[str, str, str], set[str]] = defaultdict(set)
         """By item, variant and stage: the `PARTIAL_KINDS` that apply to its reply."""
+        spoken = spoken_records(run) if run.manifest.spoken else ()
+        self._silent = {(item.id, record.variant) for item, record in spoken if fault_of(record)}
         items = {item.id: item for item in run.items}
         for record in run.records.values():
             if record.reply is None or record.item not in items:
@@ -315,7 +319,9 @@ class _Omissions:
         found = Counter[str]()
         for item, item_score in scored_items:
             kinds = self._partial.get((item.id, score_set.variant, score_set.rule.stage), ())
-            if kinds or item_score.state != "scored" or not item_score.is_counted:
+            if item_score.state == "unparsed" and (item.id, score_set.variant) in self._silent:
+                found.update(["silent", *kinds])
+            elif kinds or item_score.state != "scored" or not item_score.is_counted:
                 found.update(_kinds_of(item_score, set(kinds)))
         return in_order(found)
 
