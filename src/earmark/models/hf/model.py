@@ -57,8 +57,9 @@ class TransformersModel(LocalModel):
             raise
         except Exception as error:  # transformers raises every kind, and so may a checkpoint's own code
             raise StoppedError(_cannot_load(self._plan.name, error)) from error
-        self.gains_by_sorting |= self._engine.network.device.type != "cpu"
-        return self._engine.describe()
+        chosen = self._engine.describe()
+        self.gains_by_sorting |= chosen.get("device") != "cpu"
+        return chosen
 
     def generate(self, requests: Sequence[Request]) -> Sequence[Reply]:
         if self._engine is None:
