@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -63,3 +64,23 @@ def test_a_fresh_run_on_wav_files_loads_no_numpy(tmp_path):
     run = f"earmark.run({str(table)!r}, 'baseline:first', fresh=True)"
     script = f"import earmark, sys; {run}; print(*sys.modules)"
     assert "numpy" not in python("-c", script, cwd=tmp_path).split()
+
+
+def groups_repeated_possessively(line):
+    """How each such group opens."""
+    opened = []
+    for token in re.findall(r"\\.|\[(?:\\.|[^\]\\[])+\]|\(\?.|\(|\)(?:[*+?]\+|\{+[\d,]+\}+\+)?", line):
+        if token.startswith("("):
+            opened.append(token)
+        elif token.startswith(")"):
+            opening = opened.pop() if opened else "on an earlier line"
+            if token.endswith("+"):
+                yield opening
+
+
+def test_a_group_that_is_repeated_possessively_is_atomic():
+    """Debian 12's Python 3.11.2 finds `(?:ab?c)*+` in all of "aca". With `(?>` it rightly finds "ac"."""
+    assert re.match("(?>ab?c)*+", "aca").group() == "ac"
+    assert list(groups_repeated_possessively(r"(?:a(?>[)]|\()++)*+(b)+")) == ["(?>", "(?:"]
+    lines = [line for path in (ROOT / "src").rglob("*.py") for line in path.read_text("utf-8").splitlines()]
+    assert not [line for line in lines if "+" in line and set(groups_repeated_possessively(line)) - {"(?>"}]

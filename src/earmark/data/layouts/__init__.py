@@ -58,7 +58,7 @@ def has_manifest(folder: Path) -> bool:
 
 def is_yaml_list(path: Path) -> bool:
     """A Lhotse manifest is a list, where a benchmark's file is a mapping."""
-    return path.is_file() and bool(re.match(r"(?:\s|#.*|---)*+-\s", read_text(path)))
+    return path.is_file() and bool(re.match(r"(?>\s|#.*|---)*+-\s", read_text(path)))
 
 
 def _read_file(path: Path, media_folder: Path | None, needs_media: bool) -> Table | None:

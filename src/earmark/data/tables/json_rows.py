@@ -35,7 +35,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 # Unlike orjson, this reads one value of many, and takes the NaN that Python's own writer puts out.
 _DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_object)
 # Commas and comment lines between values are passed over.
-_NEXT_VALUE = re.compile(r"(?:[\s,]|(?:#|//).*)*+([^\s,])")
+_NEXT_VALUE = re.compile(r"(?>[\s,]|(?:#|//).*)*+([^\s,])")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 

@@ -30,7 +30,7 @@ _EXCEL_HINT = re.compile(r'"?sep=(.)"?(?:\r\n|\r|\n)', re.IGNORECASE)
 _COMMON_VOICE_HEADER = re.compile(r"(?:^|\t) *client[_ ]id *(?:\t|\r?$)", re.IGNORECASE | re.MULTILINE)
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt|totale|totaal|合计|合計|总计):?", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[]?(?:[-–%]|m?s|secs?|seconds|min|k?hz|db|samples|count|years)[)\]]?", re.IGNORECASE)
-_QUOTED_CELL = re.compile(r'(?<![^\t\r\n])"(?:[^"]|"")*+"(?![^\t\r\n])')
+_QUOTED_CELL = re.compile(r'(?<![^\t\r\n])"(?>[^"]|"")*+"(?![^\t\r\n])')
 
 
 def read_delimited(path: Path, text: str) -> Table:

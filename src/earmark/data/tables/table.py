@@ -23,10 +23,10 @@ MOST_ROW_CHARACTERS = 32_000_000
 DEEPEST_NESTING = 100
 TOO_DEEP = f"too deep a nesting (the limit is {DEEPEST_NESTING} levels)"
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_QUOTED = r"""'(?>[^'\\]|\\.)*+'|"(?>[^"\\]|\\.)*+\""""
 _PYTHON_ELEMENT = re.compile(rf"{_QUOTED}|[-+]?\d[\d.eE+-]*+|True|False|None")
 # NumPy, and so pandas, leaves out the commas.
-_PYTHON_ELEMENTS = re.compile(rf"\s*+(?:(?:{_PYTHON_ELEMENT.pattern})(?:\s*+,\s*+|\s++|$))*+")
+_PYTHON_ELEMENTS = re.compile(rf"\s*+(?>(?:{_PYTHON_ELEMENT.pattern})(?:\s*+,\s*+|\s++|$))*+")
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(?:s|sec|seconds?)?")
 _GROUPED_DIGITS = re.compile(r"\d{1,3}([., '])\d{3}(?!\1)[.,]\d+")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")

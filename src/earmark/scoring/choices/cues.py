@@ -288,7 +288,7 @@ _STORIES = [
         rf"{_PERSON} (?:\w+ )?(?P<word>{_NOT}) (?:[\w']+ ){{1,5}}"
         r"and (?:then |instead )?(?:s?he|they|\w+ed)\b",
         rf"\bwho (?:\w+ )?(?P<word>{_NOT}) (?!be\b|\w+ly\b)(?:\w+ ){{1,3}}(?:is|are|was|were|\w\w+ed)\b",
-        rf"\b(?:with (?=no))?(?P<word>(?<=with )no|without) (?:{_OWNER} |any )?+(?!need|evidence|sign)"
+        rf"\b(?:with (?=no))?(?P<word>(?<=with )no|without) (?>{_OWNER} |any )?+(?!need|evidence|sign)"
         r"(?:\w+ ){1,2}(?:on|at|for|during) §",
         # Someone in the clip wonders or fails, rather than the model.
         rf"{_SOMEONE} (?:\w+ )?(?:ask|wonder|check|inquir)\w* (?:\w+ ){{0,3}}(?P<word>if|whether)"

@@ -11,7 +11,7 @@ _THOUGHT_TAG = re.compile(
 _ANSWER = r"(?:(?:final|correct|best|selected|predicted|my)[ _]?)?(?:answer|choice|option|prediction|答案)"
 _TAGGED = re.compile(
     rf"""<(?P<tag>{_ANSWER}|response)>(?P<element>(?s:.*?))(?:</(?P=tag)>|(?=<(?P=tag)>)|\Z)
-    | \\(?:boxed|fbox)\s?\{{(?P<box>(?:[^{{}}]|\{{[^{{}}]*+\}})*+)\}}?
+    | \\(?:boxed|fbox)\s?\{{(?P<box>(?>[^{{}}]|\{{[^{{}}]*+\}})*+)\}}?
     | <\|begin_of_box\|>(?P<token_box>[^<]*)
     | (?<![^\n])[-*\ ]{{0,4}}[\[(](?-i:[x✓✔])[\])]\ (?P<ticked>[^\n]*+)
     | (?P<quote>["'])(?P<key>{_ANSWER}(?:[ _](?:letter|text))?|label|letter|selected|selection)(?P=quote)
@@ -20,7 +20,7 @@ _TAGGED = re.compile(
 )
 _ALTERNATIVE = re.compile(r"[\s$,]*+(?:or|and|或者?|和)[\s$]*+", re.IGNORECASE)
 _PLACEHOLDER = re.compile(
-    r"[\s.…\[]*+(?:(?:(?:your|final|the)[ _])*+answer(?:[ _]here)?)?[\s\]]*+", re.IGNORECASE
+    r"[\s.…\[]*+(?:(?>(?:your|final|the)[ _])*+answer(?:[ _]here)?)?[\s\]]*+", re.IGNORECASE
 )
 _EXAMPLE = re.compile(r"(?:\be\.g\.|\bfor example)[,: ]*+\Z", re.IGNORECASE)
 _EXAMPLE_CHARS = 16

@@ -22,7 +22,7 @@ _ENDS_LINE = re.compile(r"[ *\"'`.,;%$)\]}]*+(?:\n|\Z)")
 _BETWEEN_LINES = re.compile(r"[ .,;)]*+\n\s*+")
 _AFTER_NOT = re.compile(r"(?:\bnot|n't|\bno|不是)[ *\"']*+\Z", re.IGNORECASE)
 _LIST_GOES_ON = re.compile(r"[*\"',]*+ (?:or|nor|and) (?!it\b|the\b|i\b)", re.IGNORECASE)
-_SENTENCE = re.compile(r"(?:[^\n.!?。]|(?<=e\.g)\.|(?<=i\.e)\.|[.!?](?=[^\s.]))++[.!?。]*+")
+_SENTENCE = re.compile(r"(?>[^\n.!?。]|(?<=e\.g)\.|(?<=i\.e)\.|[.!?](?=[^\s.]))++[.!?。]*+")
 _QUOTED_WORDS = re.compile(
     r"""\b(word|phrase|line|says?|said|saying),? (["'])[^"§\n]{1,60}?\2(?= [^.\n§]{0,80}§)""", re.IGNORECASE
 )
