@@ -61,12 +61,14 @@ def test_a_command_has_a_flag_for_each_keyword_of_its_function(command, function
 @pytest.mark.parametrize(("command", "function"), FUNCTIONS.items())
 def test_each_flag_arrives_as_the_keyword_of_its_name(here, monkeypatch, command, function):
     monkeypatch.setattr(api, function, stop_with_keywords)
-    model = ["--model", "m"] if command in ("run", "audit") else []
+    needed = {"run": ["--model", "m"], "audit": ["--model", "m"], "codec": ["--data", "file"]}.get(
+        command, []
+    )
     (here / "file").touch()
 
     def passed(*words):
         with pytest.raises(Called) as called:
-            earmark_cli(command, "file", *model, *words)
+            earmark_cli(command, "file", *needed, *words)
         return called.value.args[0]
 
     unset = passed()
