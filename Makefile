@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PIP_INSTALL := pip install
 
 .PHONY: bench demo test lint
 
@@ -8,8 +9,9 @@ demo: $(VENV)/.has-local
 	$(BIN)/earmark run starter --model hf:openai/whisper-base+hf:google/flan-t5-base
 	@echo "To put earmark on your PATH first: source $(BIN)/activate"
 
+# A file stays with one worker, so that its browser, cluster or model starts once.
 test: $(VENV)/.has-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .
@@ -26,5 +28,5 @@ $(BIN)/python:
 
 # One stamp for each extra, so that it is installed again only when the requirements change.
 $(VENV)/.has-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[$*]"
+	$(BIN)/python -m $(PIP_INSTALL) --constraint constraints.txt --editable ".[$*]"
 	@touch $@

@@ -1,4 +1,5 @@
 import gc
+import os
 import signal
 import sys
 from uuid import uuid4
@@ -12,6 +13,14 @@ settings.load_profile("seeded")
 # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# On import, librosa compiles functions that DNSMOS never calls, so optimising them is wasted.
+os.environ.setdefault("NUMBA_OPT", "0")
+
+
+def pytest_collection_modifyitems(items):
+    """The many quick files of `scoring` go last, so that the workers finish together."""
+    items.sort(key=lambda item: item.nodeid.startswith("tests/scoring/"))
 
 
 def pytest_collection_finish():

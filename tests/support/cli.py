@@ -6,10 +6,14 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 
-from typer.testing import CliRunner
+from typer import testing
 
 from earmark.cli import app
+
+# The runner would build all commands anew from their annotations for each call.
+testing._get_command = cache(testing._get_command)
 
 
 @dataclass
@@ -30,7 +34,9 @@ class Outcome:
 
 
 def earmark_cli(*arguments):
-    outcome = CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)
+    outcome = testing.CliRunner().invoke(
+        app, [str(argument) for argument in arguments], catch_exceptions=False
+    )
     return Outcome(outcome.exit_code, outcome.stdout, outcome.stderr)
 
 

@@ -18,9 +18,6 @@ from tests.support.shared import shared_data
 
 RATE_HZ = 16_000
 
-# On its first use librosa compiles for half a minute, which one worker is enough to do.
-pytestmark = pytest.mark.xdist_group("dnsmos")
-
 
 def heard(samples):
     return Audio(samples.astype(np.float32), RATE_HZ)

@@ -24,10 +24,7 @@ from tests.support.media import noise, write_audio
 from tests.support.tables import LISTENER, pitch_table, read_rows
 
 ray = pytest.importorskip("ray", reason='needs the extra "ray"')
-pytestmark = [
-    pytest.mark.skipif(sys.platform != "linux", reason="reads /proc to see what Ray has started"),
-    pytest.mark.xdist_group("ray"),
-]
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc to see what Ray has started")
 
 # 127.0.0.1, ::ffff:127.0.0.1 and ::1, as the kernel's tables spell them.
 LOOPBACK_IN_PROC = {"0100007F", "0000000000000000FFFF00000100007F", "00000000000000000000000001000000"}
