@@ -140,6 +140,20 @@ def test_two_systems_means_are_tested_on_the_members_paired_differences():
     assert "trio: differences in the mean Overall (%) ↑" in compared.render("markdown", tables="differences")
 
 
+def test_the_means_of_a_long_curve_are_corrected_for_all_its_pairs():
+    def at_step(step):
+        return lambda request: "AB"[0 < int(request.item_id[6:]) <= step + 1]
+
+    runs = [earmark.run(name, at_step(step), name="m", step=step) for name in SIZES for step in range(11)]
+    found = [
+        each for each in earmark.compare(runs).to_json()["mean_differences"] if each["rule"] == "careful"
+    ]
+    tested = [each for each in found if each["p"] is not None]
+    least = min(tested, key=lambda each: each["p"])
+    assert len(found) < 55
+    assert least["p_holm"] == pytest.approx(55 * len(tested) / len(found) * least["p"])
+
+
 def test_a_member_too_small_to_tell_its_spread_leaves_the_mean_untested():
     runs = earmark.run_all(["trio"], ["baseline:first", lambda request: "B"])
     found = earmark.compare(list(runs)).to_json()["mean_differences"][0]

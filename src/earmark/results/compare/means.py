@@ -182,10 +182,12 @@ def by_suite_and_rule(means: Sequence[SuiteMean]) -> Iterator[list[SuiteMean]]:
 
 def mean_differences(means: Sequence[SuiteMean]) -> list[PairedDifference]:
     """For one suite and rule: each pair's, as the mean of the members' paired differences."""
-    pairs = combinations([mean for mean in means if mean.full], 2)
+    pairs = list(combinations([mean for mean in means if mean.full], 2))
     tested = cache(_by_pair)
     family = [found for a, b in pairs if (found := _difference(a, b, tested))]
-    return [replace(found, p_holm=each.p_holm) for found, each in zip(family, with_holm(family), strict=True)]
+    # As in a member, the pairs of a long curve that are not tested count too.
+    corrected = with_holm(family, len(pairs) / max(1, len(family)))
+    return [replace(found, p_holm=each.p_holm) for found, each in zip(family, corrected, strict=True)]
 
 
 _ByPair = Mapping[frozenset[str], PairedDifference]
