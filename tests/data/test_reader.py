@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import sys
 from pathlib import Path
 
 import pyarrow as pa
@@ -291,6 +292,13 @@ def test_a_benchmark_on_the_hub_loads_from_a_copy_of_the_whole_or_of_its_config(
     loaded = benchmark.load(LoadOptions(folder / copy))
     assert heard(loaded.items) == sorted((PITCHES[n % 4], pitch_bytes(n)) for n in range(52, 56))
     assert (loaded.revision, hub.requests) == ("local", [])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems' file names are always Unicode")
+def test_a_recording_whose_name_is_not_utf_8_is_named(folder):
+    write_files(folder, {"a.wav": pitch_bytes(0), "caf\udce9.wav": pitch_bytes(1)})
+    with pytest.raises(InputError, match=r"the name of caf\?\.wav is not UTF-8"):
+        items_of(folder)
 
 
 def test_text_files_beside_recordings_are_their_transcripts(folder):

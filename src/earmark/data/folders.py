@@ -30,6 +30,7 @@ TRANSCRIPT_SUFFIXES = (".normalized.txt", ".txt", ".lab")
 
 _FILES_LOOKED_FOR = 3
 _NO_LABEL = "-1"
+_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 # As HTK, TIMIT and Audacity write them.
 _TIMED_LABEL = re.compile(r"\s*\d+(?:\.\d+)?[ \t]+(?:\d+\.\d+|\d{4,})\s")
 
@@ -95,6 +96,8 @@ def _read_files(source: Source, files: Files, contents: Contents) -> list[tuple[
 
 def _table_of_recordings(source: Source, names: Sequence[str], *, with_labels: bool) -> Table:
     """Folders name classes if there are several, all equally deep."""
+    if garbled := [_UNDECODED_BYTE.sub("?", name) for name in names if _UNDECODED_BYTE.search(name)]:
+        raise InputError(f"the name of {and_others(garbled)} is not UTF-8. Rename it, by hand or with convmv")
     labels = [posixpath.basename(posixpath.dirname(name)) for name in names]
     are_classes = with_labels and len(set(labels)) > 1 and len({name.count("/") for name in names}) == 1
     columns = {FILE_NAME: names, "label": labels if are_classes else (), "text": _texts_beside(source, names)}
