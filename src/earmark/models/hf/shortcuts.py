@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 from transformers.modeling_outputs import BaseModelOutput
+from transformers.models.whisper.modeling_whisper import WhisperAttention, WhisperEncoder
 
 # Under these settings `generate` keeps something for each row from step to step, so no row may leave.
 _KEPT_BY_ROW = ("condition_on_prev_tokens", "no_speech_threshold", "logprob_threshold", "guidance_scale")
@@ -20,28 +21,32 @@ _KEPT_BY_ROW = ("condition_on_prev_tokens", "no_speech_threshold", "logprob_thre
 def shortcuts(network: Any) -> Iterator[None]:
     """They are taken back afterwards, since the network may be the user's own, and in training."""
     encoder, on_cpu = network.get_encoder(), network.device.type == "cpu"
-    forwards: dict[Any, Callable[..., Any]] = {encoder: _Encoder(encoder.forward, clip_by_clip=on_cpu)}
-    if on_cpu and network.dtype == torch.float32:
-        # A layer with an adapter or with quantised weights is more than its matrix, and is left alone.
-        for attention in (layer.encoder_attn for layer in network.get_decoder().layers):
-            if _is_plain(attention.k_proj) and _is_plain(attention.v_proj):
-                forwards[attention] = partial(_attend_to_encoder, attention)
-        if _is_plain(head := network.get_output_embeddings()):
-            forwards[head] = partial(_logits, head)
     with ExitStack() as undo:
-        # The convolutions leave their output transposed, and each layer would copy it twice to read it.
-        undo.enter_context(encoder.layers[0].register_forward_pre_hook(_make_contiguous))
-        for module, forward in forwards.items():
-            if own := vars(module).get("forward"):  # accelerate's hooks
-                undo.callback(setattr, module, "forward", own)
-            else:
-                undo.callback(delattr, module, "forward")
+
+        def replace_forward(module: Any, forward: Callable[..., Any]) -> None:
             module.forward = forward
+            undo.callback(delattr, module, "forward")
+
+        if _is_plain(encoder, WhisperEncoder):
+            replace_forward(encoder, _Encoder(encoder.forward, clip_by_clip=on_cpu))
+            # The convolutions leave their output transposed, and each layer would copy it twice to read it.
+            undo.enter_context(encoder.layers[0].register_forward_pre_hook(_make_contiguous))
+        if on_cpu and network.dtype == torch.float32:
+            for attention in (layer.encoder_attn for layer in network.get_decoder().layers):
+                if _is_plain(attention, WhisperAttention) and all(
+                    _is_plain(layer, torch.nn.Linear) for layer in (attention.k_proj, attention.v_proj)
+                ):
+                    replace_forward(attention, partial(_attend_to_encoder, attention))
+            if _is_plain(head := network.get_output_embeddings(), torch.nn.Linear):
+                replace_forward(head, partial(_logits, head))
         yield
 
 
-def _is_plain(layer: torch.nn.Module) -> bool:
-    return type(layer) is torch.nn.Linear and "forward" not in vars(layer)
+def _is_plain(module: torch.nn.Module, kind: type[torch.nn.Module]) -> bool:
+    """Whether it computes just what its kind does. A subclass, an adapter, a hook or quantising may not."""
+    is_altered = "forward" in vars(module) or module._forward_hooks or module._forward_pre_hooks
+    weights = module.parameters(recurse=False)
+    return type(module) is kind and not is_altered and all(type(w) is torch.nn.Parameter for w in weights)
 
 
 def _make_contiguous(_layer: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
