@@ -27,3 +27,12 @@ def test_a_mistyped_path_is_not_taken_for_a_hub_data_set(here, typed):
     outcome = earmark_cli("check", typed)
     assert outcome.status == 2
     assert "hub:" not in outcome.stderr
+
+
+@pytest.mark.parametrize("name", ["audiocodecbench", "gtzan"])
+def test_a_corpus_for_codecs_leads_to_its_command(here, name):
+    assert f"earmark codec CODEC --data {name}" in earmark_cli("check", name).stderr
+    listed = " ".join(earmark_cli("list", name).stdout.split())
+    assert "gtzan music: reconstruction, stability" in listed
+    assert ("libritts" in listed) == (name == "audiocodecbench")
+    assert f"earmark codec CODEC --data {name}" in listed

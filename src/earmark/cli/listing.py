@@ -18,7 +18,7 @@ def list_names(
     as_json: flags.Json = False,
 ) -> None:
     """Show the benchmarks, the kinds of model, and the codecs."""
-    from earmark.benchmarks.audiocodecbench.registry import CORPUS_NAMES
+    from earmark.benchmarks.audiocodecbench.registry import CORPUS_NAMES, describe_corpora
     from earmark.codecs.registry import CODEC_FORMS
     from earmark.models.system import SCHEMES, registered_schemes
     from earmark.report.listing import by_kind, under
@@ -26,14 +26,16 @@ def list_names(
     from earmark.report.terminal import open_console, print_line, print_table
 
     benchmarks = earmark.list_benchmarks()
-    if name is not None:
+    corpora = describe_corpora(name) if name else {}
+    if corpora:
+        benchmarks = {}
+    elif name is not None:
         with reporting_errors():
             benchmarks = under(name, benchmarks)
     schemes = SCHEMES | {each: f"NAME: from {entry.value}" for each, entry in registered_schemes().items()}
     if as_json:
-        print_json(
-            {"benchmarks": benchmarks, "models": schemes, "codecs": CODEC_FORMS, "corpora": CORPUS_NAMES}
-        )
+        names = [*corpora] or CORPUS_NAMES
+        print_json({"benchmarks": benchmarks, "models": schemes, "codecs": CODEC_FORMS, "corpora": names})
         return
     console = open_console()
 
@@ -42,6 +44,10 @@ def list_names(
         print_table(console, ReportTable(title, [Cell(title), Cell()], rows, labels=2))
         console.print()
 
+    if corpora:
+        show("CORPUS", corpora)
+        print_line(console, f"To evaluate a codec: earmark codec CODEC --data {name}")
+        return
     if name is not None:
         show("BENCHMARK", benchmarks)
         return

@@ -198,6 +198,10 @@ def _meant(text: str, known: Sequence[str]) -> list[str]:
 
 
 def _unknown(source: PathLike) -> InputError:
+    from earmark.benchmarks.audiocodecbench.registry import CORPUS_NAMES
+
+    if (corpus := str(source).lower()) in CORPUS_NAMES:
+        return InputError(f"{corpus} is a test of codecs. Run: earmark codec CODEC --data {corpus}")
     if members := all_suites().get(str(source)):
         return _several(source, members)
     known = [*(each.name for each in all_benchmarks()), *all_suites(), *list_published()]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from earmark.benchmarks.audiocodecbench.registry import PROTOCOL
 from earmark.benchmarks.base import Benchmark
 from earmark.benchmarks.own.find import find_declared
 from earmark.benchmarks.registry import all_benchmarks, all_suites, is_reserved, suite_members
@@ -54,7 +55,7 @@ def under(name: str, meanings: Mapping[str, str]) -> dict[str, str]:
             else dict.fromkeys(map(_family, meanings))
         )
         near = [each for each in known if "/" not in each or _family(each) == _family(name)]
-        raise InputError(f'"{name}" is neither a benchmark nor a suite. {suggest(name, near)}')
+        raise InputError(f'"{name}" is neither a benchmark nor a suite. {suggest(name, [*near, PROTOCOL])}')
     suites = all_suites()
     return {each: _describe_suite(suites[each]) if each in suites else line for each, line in found.items()}
 

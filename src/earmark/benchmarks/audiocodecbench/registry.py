@@ -75,6 +75,15 @@ NAMED = {
 CORPUS_NAMES = (PROTOCOL, *NAMED)
 
 
+def describe_corpora(name: str) -> dict[str, str]:
+    """The corpora that a name stands for, each with its domain and axes. Empty for any other name."""
+    return {
+        each: f"{named.corpora[0].domain}: {', '.join(axis for one in named.corpora for axis in one.axes)}"
+        for each, named in NAMED.items()
+        if name in (each, PROTOCOL)
+    }
+
+
 def find_corpora(source: str | Path, columns: Mapping[str, str]) -> list[Corpus]:
     """The corpora for a name, `NAME=PATH` or the user's own data, which `columns` is for."""
     name, is_copy, copy = source.partition("=") if isinstance(source, str) else ("", "", "")
