@@ -173,13 +173,15 @@ def test_nor_is_a_sample_or_a_run_that_stopped_later():
     sample = run(quiz, new, limit=120)
     precise = run(quiz, new, until="5%")
     assert 40 < precise.counts.items < 120
-    rough = run(quiz, new, until="20%")
-    assert (rough.folder, ids_of(rough)) == (precise.folder, ids_of(precise))
+    for _ in range(2):
+        rough = run(quiz, new, until="20%")
+        assert (rough.folder, ids_of(rough)) == (precise.folder, ids_of(precise))
     decided = run(quiz, new, until="decided", against=run(quiz, Model("old", 0.3)))
     assert decided.stopped_early
     for earlier in (sample, precise):
         assert earmark.load_run(earlier.folder).scores == earlier.scores
     assert len(new.asked) == len(set(new.asked))
+    assert run(quiz, new, until="20%", fresh=True).counts.items < precise.counts.items
 
 
 def test_quick_replies_decide_nothing_before_slow_ones():

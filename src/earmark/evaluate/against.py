@@ -195,9 +195,9 @@ def _looks_held(
     except (InputError, OSError):
         return 0
     until, rival = manifest.until, manifest.against and Path(manifest.against.result.run)
-    made_by = until and (until.goal, until.planned_items, rival)
-    if made_by == (options.until, len(plan.items), earlier and earlier.run.folder):
-        return 0  # this same command, whose model may have changed since
+    this_command = options.until, len(plan.items), earlier and earlier.run.folder
+    if until and (until.goal, until.planned_items, rival) == this_command:
+        return until.looks
     if manifest.finished and len(held) == len(plan.items) and len(looks) > 1:
         return None
     for taken, look in enumerate(looks, 1):
@@ -242,7 +242,9 @@ class _Deciding:
                 scored += newest.scored_items
                 so_far = replace(newest, scored_items=scored, level=look.level)
                 decision = self._decide(run, so_far)
-                if (is_met := self._is_met(so_far, decision)) and len(taken) >= self.fewest_looks:
+                # With nothing reused, the model has changed, and what the folder scored no longer counts.
+                holds_more = len(taken) < self.fewest_looks and runner.reuse.summary().count
+                if (is_met := self._is_met(so_far, decision)) and not holds_more:
                     break
         run.items = _among(planned, [item for look in taken for item in look.items])
         run.manifest.notes = list(dict.fromkeys(run.manifest.notes))  # a step may note the same at each look
