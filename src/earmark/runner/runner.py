@@ -210,12 +210,13 @@ class _KeptModels:
 
 class _LoadedOnce(LocalModel):
     def __init__(self, model: LocalModel) -> None:
-        self._model = model
+        self._model, self.gains_by_sorting = model, model.gains_by_sorting
         self._loaded: Mapping[str, Any] | None = None
 
     def load(self) -> Mapping[str, Any]:
         if self._loaded is None:
             self._loaded = self._model.load()
+            self.gains_by_sorting = self._model.gains_by_sorting
         return self._loaded
 
     def generate(self, requests: Sequence[Request]) -> Sequence[Reply | Outcome]:
