@@ -1,7 +1,11 @@
 import shutil
 import tracemalloc
 
+import pytest
+
 import earmark
+from earmark.errors import StoppedError
+from earmark.runner import reply_cache
 from earmark.runner.reply_cache import ReplyCache
 from earmark.store import records
 from earmark.store.schema import storable_record
@@ -54,6 +58,13 @@ def test_a_lender_that_is_rewritten_or_removed_meanwhile_lends_nothing(tmp_path)
     assert text_for(cache, "a") is None
     shutil.rmtree(other)
     assert text_for(cache, "a") is None
+
+
+def test_a_full_disk_stops_the_run_and_says_what_to_do(tmp_path, monkeypatch):
+    monkeypatch.setattr(reply_cache, "_TABLES", reply_cache._TABLES + "PRAGMA max_page_count = 5;")
+    own = write_log(tmp_path / "own", *(verdict(str(item), "5") for item in range(500)))
+    with pytest.raises(StoppedError, match=r"disk is full.*TMPDIR"):
+        cache_of(own)
 
 
 class Judge:
