@@ -21,6 +21,9 @@ def cells(*lines):
         ["Yes, please", "No, thank you", "Well; perhaps"],
         ['"Stop," she said.', 'He is 6" taller.'],
         ["Say it again.", "Visit https://example.org today."],
+        ["Good morning.", "Visit us, https://example.org", "Goodbye."],
+        ["Good morning.", "Please open song.mp3", "Name:\tJohn", "Thank you.", "Goodbye."],
+        ["1. Mai ist frei.", "3. Oktober auch."],
     ],
 )
 def test_every_line_is_a_text_to_speak(lines):
@@ -42,6 +45,11 @@ def test_ids_are_not_spoken(gap):
         {"id": "utt_001", "say": "Good morning."},
         {"id": "utt_002", "say": "Yes, please."},
     ]
+
+
+def test_the_numbers_of_a_list_are_not_spoken():
+    found = cells(" 1. Good morning.", " 2. 3. Oktober.", "", "1) Goodbye.")
+    assert found == [{"say": "Good morning."}, {"say": "3. Oktober."}, {"say": "Goodbye."}]
 
 
 def test_what_may_be_an_id_or_a_word_is_refused():
