@@ -43,7 +43,7 @@ def test_a_minus_sign_is_set_but_hyphens_are_left():
 
 @pytest.mark.parametrize(
     ("down", "across", "environment", "tabulars"),
-    [(5, 1, "table", 1), (5, 6, "table*", 1), (3, 16, "table*", 2), (90, 1, "table", 3)],
+    [(5, 1, "table", 1), (5, 5, "table*", 1), (3, 16, "table*", 3), (90, 1, "table", 3)],
 )
 def test_a_table_spans_or_continues_as_it_must_and_loses_no_figure(down, across, environment, tabulars):
     written = write_latex([grid([f"m{row}" for row in range(down)], across)], [])
@@ -67,8 +67,13 @@ def test_wide_and_long_tables_and_any_name_compile_and_fit_the_page(tmp_path, do
     ]
     body = "".join([write_latex(tables, [" ".join(NAMES)]), *boards])
     start = r"\usepackage{booktabs,graphicx}\begin{document}"
+    # Each table's width before it is shrunk, and the room that it has.
+    start += r"\let\old\resizebox\def\resizebox#1#2#3{\sbox0{#3}"
+    start += r"\typeout{\the\wd0 in\the\linewidth}\old{#1}{#2}{#3}}"
     (tmp_path / "a.tex").write_text(f"{CLASSES[document]}{start}\n{body}\\end{{document}}", encoding="utf-8")
     command = ["pdflatex", "-draftmode", "-halt-on-error", "-interaction=nonstopmode", "a.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-2000:]
     assert re.findall(r"Overfull.*|Float too large.*", done.stdout) == []
+    widths = re.findall(r"([\d.]+)ptin([\d.]+)pt", done.stdout)
+    assert min(9 * float(room) / float(width) for width, room in widths) >= 7  # from 9 pt

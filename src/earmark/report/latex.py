@@ -15,12 +15,10 @@ from itertools import pairwise
 from earmark.report.table import PARTIAL, REWORDED, Cell, ReportTable, code_point
 from earmark.text import inert
 
-_COLUMN_EM, _PAGE_EM = 30, 56
-"""At 9 pt, the first shrinks by a sixth in a column of 80 mm. No usual page is wider than the second."""
-_MOST_EM = 71
-"""On a page of 170 mm this shrinks to about 7 pt."""
+_COLUMN_EM, _PAGE_EM = 30, 46
+"""At 9 pt, each shrinks by a sixth: in a column of 80 mm, and on the narrowest usual page, `article`'s."""
 _NOTE_LINE_EM = {"table": 26, "table*": 38}
-_PAGE_LINES, _NOTE_LINES = 40, 6
+_PAGE_LINES, _NOTE_LINES = 38, 5
 _GAP_EM = 0.9
 _WIDEST_LABEL_EM = 17
 _WIDEST_NOTE_EM = 8
@@ -87,13 +85,14 @@ def _floats(table: ReportTable) -> Iterator[str]:
     labels, figures = columns[: table.labels], columns[table.labels :]
     environment, place = ("table", "htbp") if _width(columns) <= _COLUMN_EM else ("table*", "tp")
 
+    page_lines = _PAGE_LINES - _em(table.title) // _NOTE_LINE_EM[environment]  # a long caption takes some
     pages: list[list[str]] = []
     room = 0.0
-    for block in _blocks(figures, _MOST_EM - _width(labels)):
-        for tabular, lines in _tabulars([*labels, *block]):
+    for block in _blocks(figures, _PAGE_EM - _width(labels)):
+        for tabular, lines in _tabulars([*labels, *block], page_lines):
             if lines > room:
                 pages.append([])
-                room = _PAGE_LINES
+                room = page_lines
             pages[-1].append(tabular)
             room -= lines
     notes: list[list[str]] = [[] for _ in pages]
@@ -146,7 +145,7 @@ def _fitted_columns(table: ReportTable) -> list[_Column]:
     )
     if _width(stacked) > 0.9 * _width(wrapped):  # not worth the height
         stacked = wrapped
-    choices = (plain, _COLUMN_EM), (wrapped, _COLUMN_EM), (plain, 0.8 * _PAGE_EM), (wrapped, _PAGE_EM)
+    choices = (plain, _COLUMN_EM), (wrapped, _COLUMN_EM), (plain, _PAGE_EM), (wrapped, _PAGE_EM)
     return next((columns for columns, most in choices if _width(columns) <= most), stacked)
 
 
@@ -160,13 +159,12 @@ def _blocks(columns: Sequence[_Column], room_em: float) -> list[Sequence[_Column
     return [[column] for column in columns] or [[]]
 
 
-def _tabulars(columns: Sequence[_Column]) -> Iterator[tuple[str, float]]:
-    """Each short enough for a page, with its height in lines once it is shrunk."""
-    scale = min(1, _PAGE_EM / _width(columns))
-    top = scale * (max(column.header_lines for column in columns) + 2)
-    heights = [scale * max(lines) for lines in zip(*(column.lines for column in columns), strict=True)]
+def _tabulars(columns: Sequence[_Column], page_lines: float) -> Iterator[tuple[str, float]]:
+    """Each short enough for a page, with its height in lines."""
+    top = max(column.header_lines for column in columns) + 2
+    heights = [max(lines) for lines in zip(*(column.lines for column in columns), strict=True)]
     rows = [" & ".join(cells) + r" \\" for cells in zip(*(column.cells for column in columns), strict=True)]
-    most = sum(heights) / max(1, math.ceil(sum(heights) / max(1, _PAGE_LINES - top)))
+    most = sum(heights) / max(1, math.ceil(sum(heights) / max(1, page_lines - top)))
     parts: list[list[int]] = [[]]
     for at in range(len(rows)):
         if sum(heights[row] for row in parts[-1]) >= most:
