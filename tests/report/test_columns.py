@@ -112,7 +112,30 @@ def test_programs_read_the_same_names_whatever_the_headings(runs):
 )
 def test_a_paper_format_holds_only_the_table_that_was_asked_for(runs, flags, titles):
     written = earmark_cli("compare", runs, "--format", "markdown", *flags.split()).stdout
-    assert re.findall(r"### (?:references-\w+)?(.*)", written) == titles
+    assert re.findall(r"### (?:\d+-item test set)?(.*)", written) == titles
+
+
+def test_a_table_that_is_not_there_is_missed_among_others(runs):
+    outcome = earmark_cli("compare", runs, "--format", "latex", "--tables", "steps,leaderboard")
+    assert (outcome.status, outcome.stdout.count(r"\caption")) == (0, 1)
+    assert "These runs give no table of steps." in outcome.stderr
+
+
+def test_references_have_a_readable_name_in_captions_and_their_digest_in_json(here):
+    def scored(references, word):
+        (here / references).write_text(f"a one {word}\nb three four\n")
+        (here / "mine.txt").write_text("a one\nb three four\n")
+        return earmark.score(references, "mine.txt", format="kaldi", progress=False)
+
+    named, first, second = scored("dev-other.txt", "two"), scored("ref.txt", "five"), scored("text", "six")
+    assert r"\caption{dev-other}" in earmark.compare(named).render("latex")
+    assert r"\caption{2-item test set}" in earmark.compare(first).render("latex")
+    keys = [run.folder.parent.name for run in (named, first, second)]
+    *boards, summary = earmark.compare([named, first, second]).to_json()["tables"]
+    assert [board["title"] for board in boards] == keys
+    assert [column.partition(":")[0] for column in summary["columns"][1:]] == keys
+    headings = [heading.partition(":")[0] for heading in summary["headings"][1:]]
+    assert headings == ["dev-other", *(f"2-item test set ({key})" for key in keys[1:])]
 
 
 def test_a_table_that_is_not_there_is_refused(runs):

@@ -145,6 +145,11 @@ def test_a_plot_that_cannot_be_made_is_refused_before_any_run_is_read(here, monk
     assert re.search(message, outcome.stderr)
 
 
+def test_the_headline_is_drawn_if_no_shown_column_is_a_metric(rivals, drawn):
+    (usual,), (chosen,) = (drawn(earmark.compare(rivals, show=show)).axes for show in ((), "rank"))
+    assert dots(chosen) == dots(usual) != []
+
+
 def test_tables_do_without_matplotlib():
     code = (
         "import sys, earmark.report.comparison, earmark.report.figure; sys.exit('matplotlib' in sys.modules)"

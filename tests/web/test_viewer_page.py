@@ -3,6 +3,7 @@
 
 import json
 import random
+import re
 from urllib.parse import parse_qs, urlsplit
 from xml.etree import ElementTree
 
@@ -52,9 +53,11 @@ def test_the_html_file_has_the_leader_ranks_and_differences_of_compare(page, her
     assert earmark_cli("view", "runs", "--html", "page.html").status == 0
     page.goto((here / "page.html").as_uri())
     expect(page.locator(".verdict h2")).to_have_text("tries leads")
+    expect(page.locator(".verdict")).to_contain_text(re.compile(r"is 45.0 points .* higher in accuracy than"))
     expect(page.locator(".verdict")).to_contain_text("tries leaves out 0 and quits 10")
     expect(card(page, "Scores").locator(".rank, .name")).to_have_text(["1", "tries", "2", "quits"])
     expect(card(page, "Scores").locator(".caution")).to_have_text("10 failed; at worst 50.0")
+    expect(card(page, "Scores").locator(".sign")).to_have_text(["leaves items out", "at worst"])
     expect(card(page, "Differences").locator("b")).to_have_text("+45.0")
     cell = card(page, "Groups").locator("a").nth(1)
     expect(cell.locator("text")).to_have_text(["n/a", "10 failed; at worst 0.0"])
@@ -87,6 +90,7 @@ def test_runs_on_two_revisions_of_mmau_have_no_leader_that_the_paired_test_does_
         assert len(rows) == 3
         for row in rows:
             assert "".join(row.split()) in printed
+        expect(card(page, "Scores").locator(".hollow, .sign")).to_have_count(0)  # unparsed counts as wrong
     page.reload()
     for official in ("66.0", "64.5", "52.9"):  # as MMAU's own scorer has them
         expect(card(page, "Scores").locator(".series-0").get_by_text(official, exact=True)).to_be_visible()
@@ -106,6 +110,31 @@ def test_on_a_phone_every_figure_is_in_view_and_no_heading_breaks_inside_a_word(
     assert set(names) <= set(card(page, "Groups").locator("text").all_text_contents())
 
 
+def test_on_a_laptop_long_names_do_not_push_the_figures_out_of_view(serve, page):
+    page.goto(serve([run_of(letter * 90, sided(4), {0}) for letter in "ab"]))
+    expect(card(page, "Differences")).to_be_visible()
+    assert page.evaluate(OUT_OF_VIEW) == []
+
+
+def test_steps_that_multiply_lie_evenly(serve, page):
+    page.goto(serve([run_of("m", sided(4), {0}, step=step) for step in (10, 100, 1000)]))
+    expect(card(page, "Checkpoints").locator("a .dot")).to_have_count(3)
+    a, b, c = (dot.bounding_box()["x"] for dot in card(page, "Checkpoints").locator("a .dot").all())
+    assert b - a == pytest.approx(c - b, abs=1)
+
+
+def test_on_a_phone_a_heat_map_of_many_runs_and_groups_continues_below(serve, page):
+    rows = questions(7, room=str)
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(serve([run_of(f"m{right}", rows, range(right)) for right in range(1, 8)]))
+    expect(card(page, "Groups").locator("a")).to_have_count(49)
+    assert page.evaluate(OUT_OF_VIEW) == []
+    for cell in card(page, "Groups").locator("a").all()[::8]:
+        address = parse_qs(urlsplit(cell.get_attribute("href")).fragment)
+        is_right = int(address["tag"][0].removeprefix("room=")) < int(address["run"][0][1:])
+        assert cell.locator("text").text_content() == ("100.0" if is_right else "0.0")
+
+
 def test_a_level_at_which_items_failed_is_marked_and_counted_and_speeds_are_in_order(serve, page):
     def hurried(request):
         assert request.audio[0].duration_s > 0.007 or int(request.item_id) > 4
@@ -114,7 +143,7 @@ def test_a_level_at_which_items_failed_is_marked_and_counted_and_speeds_are_in_o
     page.goto(serve([earmark.run(questions(8), hurried, degrade="speed:4,0.5,2", progress=False)]))
     curve = card(page, "Under speed")
     expect(curve.locator(".tick")).to_have_text(["0.5", "original", "2", "4"])
-    expect(curve.locator(".hollow")).to_have_count(1)
+    expect(curve.locator("a .hollow")).to_have_count(1)
     expect(curve).to_contain_text("† hurried at 4: 5 failed; at worst 37.5")
     expect(card(page, "Original minus variant")).to_contain_text("5 failed in speed:4")
     counts = card(page, "What became of the items").get_by_role("row", name="speed:4")
@@ -186,7 +215,8 @@ def test_a_run_that_stopped_early_is_marked_wherever_its_score_is(serve, page):
     assert stopped.score().n < 120
     page.goto(serve([full, stopped]))
     expect(card(page, "Scores").locator(".caution")).to_have_text(words)
-    expect(card(page, "Checkpoints").locator(".hollow")).to_have_count(1)
+    expect(card(page, "Scores").locator("a .hollow")).to_have_count(1)
+    expect(card(page, "Checkpoints").locator("a .hollow")).to_have_count(1)
     for name in ("Checkpoints", "Groups"):
         expect(card(page, name)).to_contain_text(f"† net at step 200: {words}")
 

@@ -37,7 +37,7 @@ from earmark.evaluate.resolve import (
     with_options,
 )
 from earmark.store.folder import MANIFEST, read_items, read_manifest
-from earmark.store.manifest import SystemEntry
+from earmark.store.manifest import UNNAMED_PREFIX, SystemEntry
 from earmark.types import Item
 
 # File names that say nothing without their folder's name.
@@ -45,8 +45,6 @@ _GENERIC_NAME = re.compile(r"(?i)(output|prediction|replie|response|result)s*")
 _GENERIC_TRANSCRIPTS = re.compile(r"(?i)(text|hyp|hypothes[ei]|transcript|transcription|manifest|pred|out)s?")
 _LEADERBOARD_NAME = re.compile(r"MODEL_(.+)_DATASET_.+")
 _FORMAT_NAMES = {"kaldi": "Kaldi text", "trn": "sclite trn", "lines": "plain lines with no ids"}
-
-_PREFIX = "references-"
 
 # How much of the larger file two must share. A text alone, such as "yes", says less than a text with its id.
 _LEAST_SHARE_WITH_IDS, _LEAST_SHARE_OF_TEXTS = 0.5, 0.8
@@ -330,8 +328,8 @@ def beside_same_references(run: SavedRun, out: Path) -> SavedRun:
     """
     saved, items = run.saved, run.saved.dataset.items
     keyed = _by_key(items, by_text=False)
-    name = _PREFIX + digest(sorted((key, item.fingerprint) for key, item in keyed.items()))[:8]
-    folders = sorted(out.glob(f"{_PREFIX}*"), key=lambda folder: (folder.name != name, folder.name))
+    name = UNNAMED_PREFIX + digest(sorted((key, item.fingerprint) for key, item in keyed.items()))[:8]
+    folders = sorted(out.glob(f"{UNNAMED_PREFIX}*"), key=lambda folder: (folder.name != name, folder.name))
     for folder, earlier in _fullest_runs(folders, len(items)):
         if (ids := _their_ids(items, earlier)) is not None:
             name, saved = folder.name, _renamed(saved, ids)

@@ -4,13 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 from typing import Literal
 
 from earmark.report.leaderboards import fact_cells, headline_cells
 from earmark.report.table import Cell, score_cell
 from earmark.results.compare.benchmark import BenchmarkComparison
 from earmark.results.compare.curves import BIT_RATE, find_curves, find_rate_curves
-from earmark.results.compare.entries import Entry, Measure, describe_omitted, join_notes
+from earmark.results.compare.entries import Entry, Measure, join_notes
 from earmark.results.formatting import format_interval, format_value, heading, is_percentage, state_p
 from earmark.scoring.differences import Difference
 from earmark.types import ORIGINAL
@@ -43,11 +44,19 @@ class Axis:
 class Point:
     x: float
     cell: Cell
-    """The score as tables have it. If `cell.note` says that it leaves items out, the point must be marked."""
     run: str
     variant: str = ORIGINAL
-    name: str = ""
-    """To write beside it, where the series and the axis do not tell which run it is."""
+    scope: str = ""
+    """Which of the items its run had, if that is not all, and not the same for the whole chart."""
+
+    @property
+    def is_hollow(self) -> bool:
+        """Whether it leaves items out. An unparsed reply that counts as wrong is not left out."""
+        return bool(self.scope or self.cell.left_out)
+
+    @property
+    def footnote(self) -> str:
+        return join_notes(self.scope, self.cell.note) if self.is_hollow else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +89,8 @@ class Chart:
     """What the chart leaves out. They belong in the picture."""
     part: str = ""
     """What tells it from other charts of its kind: a degradation's name, or a codebook's."""
+    scope: str = ""
+    """Which of the items its runs had, if all had the same part."""
 
     @property
     def is_curve(self) -> bool:
@@ -93,14 +104,14 @@ class Chart:
 
     @property
     def footnotes(self) -> list[str]:
-        """What each marked point leaves out. A curve whose every point leaves out the same has one line."""
+        """What each hollow point leaves out. A curve whose every point leaves out the same has one line."""
         lines = []
         for series in self.series:
-            notes = {point.cell.note for point in series.points}
+            notes = {point.footnote for point in series.points}
             if self.is_curve and len(series.points) > 1 and len(notes) == 1:
                 lines += [f"{series.label}: {note}" for note in notes if note]
             else:
-                lines += [f"{self.name_of(series, p)}: {p.cell.note}" for p in series.points if p.cell.note]
+                lines += [f"{self.name_of(series, p)}: {p.footnote}" for p in series.points if p.is_hollow]
         return lines
 
     def name_of(self, series: Series, point: Point) -> str:
@@ -137,26 +148,28 @@ def scores_chart(comparison: BenchmarkComparison) -> Chart:
         for rule, column in cells.items()
     ]
     ranks = fact_cells(comparison, "rank")
-    scopes, shared = scopes_of(entries)
+    scopes, _ = scopes_of(entries)
     places = [Place(e.label, rank.text, scopes[e.label]) for e, rank in zip(entries, ranks, strict=True)]
     axis = Axis("System", "named", places)
     label = comparison.heading(headline, headline.rule if series[1:] else "careful")
-    return Chart("scores", "Scores", headline, axis, label, series, _chance(comparison), shared)
+    chart = Chart("scores", "Scores", headline, axis, label, series, _chance(comparison))
+    return with_scopes(comparison, chart)
 
 
 def checkpoint_charts(comparison: BenchmarkComparison) -> Iterator[Chart]:
     curves = find_curves(comparison.given)
     if any(len(curve.points) > 1 for curve in curves):
         series = [Series(curve.label, _points(comparison, curve.points.items())) for curve in curves]
-        yield _curves(comparison, "checkpoints", "Checkpoints", Axis("Step", "linear"), series)
+        steps = sorted({step for curve in curves for step in curve.points})
+        # On a linear axis, steps that double would crowd at the left.
+        axis = Axis("Step", "log" if steps[0] > 0 and 5 * median(steps) < steps[-1] else "linear")
+        yield _curves(comparison, "checkpoints", "Checkpoints", axis, series)
 
 
 def bit_rate_charts(comparison: BenchmarkComparison) -> Iterator[Chart]:
     found = find_rate_curves(comparison.given)
     series = [
-        Series(curve.label, points)
-        for curve in found.curves
-        if (points := _points(comparison, curve.points, named=len(curve.points) > 1))
+        Series(curve.label, points) for curve in found.curves if (points := _points(comparison, curve.points))
     ]
     if series and comparison.headline.metric != BIT_RATE:
         axis = Axis(heading(BIT_RATE, None), "log")
@@ -199,7 +212,7 @@ def change_charts(comparison: BenchmarkComparison) -> Iterator[Chart]:
         Point(at, _change_cell(comparison, entry, found), entry.label, found.b)
         for at, (entry, found) in enumerate(changes)
     ]
-    yield Chart(
+    chart = Chart(
         "changes",
         "Original minus variant",
         headline,
@@ -208,6 +221,7 @@ def change_charts(comparison: BenchmarkComparison) -> Iterator[Chart]:
         [Series("original minus variant", points)],
         Reference(0, "no change"),
     )
+    yield with_scopes(comparison, chart)
 
 
 def stability_charts(comparison: BenchmarkComparison) -> Iterator[Chart]:
@@ -225,7 +239,8 @@ def stability_charts(comparison: BenchmarkComparison) -> Iterator[Chart]:
         series = [Series(label, points) for label, points in by_run.items()]
         part = "all codebooks" if book == _ALL_CODEBOOKS else f"codebook {book}"
         label = f"{heading(measure.metric, True)}, {part}"
-        yield Chart("stability", "Stability by round", measure, axis, label, series, part=part)
+        chart = Chart("stability", "Stability by round", measure, axis, label, series, part=part)
+        yield with_scopes(comparison, chart)
 
 
 def _chance(comparison: BenchmarkComparison) -> Reference | None:
@@ -243,33 +258,37 @@ def _curves(
     series: Sequence[Series],
     notes: Sequence[str] = (),
 ) -> Chart:
-    """The points of a run that had only some of the items are marked."""
-    drawn = {point.run for each in series for point in each.points}
-    scopes, shared = scopes_of([entry for entry in comparison.given if entry.label in drawn])
-
-    def marked(point: Point) -> Point:
-        return replace(point, cell=replace(point.cell, note=join_notes(scopes[point.run], point.cell.note)))
-
-    series = [Series(each.label, [*map(marked, each.points)]) for each in series]
     headline = comparison.headline
-    return Chart(kind, title, headline, axis, comparison.heading(headline), series, notes=[*shared, *notes])
+    chart = Chart(kind, title, headline, axis, comparison.heading(headline), series, notes=notes)
+    return with_scopes(comparison, chart)
 
 
-def scopes_of(entries: Sequence[Entry]) -> tuple[dict[str, str], list[str]]:
-    """By label, which of the items a partial run had. What holds for all alike is a note instead."""
+def with_scopes(comparison: BenchmarkComparison, chart: Chart) -> Chart:
+    """Marks the points of a run that had only some of the items."""
+    drawn = {point.run for each in chart.series for point in each.points}
+    scopes, shared = scopes_of([entry for entry in comparison.given if entry.label in drawn])
+    series = [
+        Series(each.label, [replace(point, scope=scopes[point.run]) for point in each.points])
+        for each in chart.series
+    ]
+    return replace(chart, series=series, scope=shared)
+
+
+def scopes_of(entries: Sequence[Entry]) -> tuple[dict[str, str], str]:
+    """By label, which of the items a partial run had; or else what holds for all alike."""
     scopes = {entry.label: entry.scope for entry in entries}
-    if len(set(scopes.values())) == 1 and entries[0].scope:
-        return dict.fromkeys(scopes, ""), [f"Every run here is partial: {entries[0].scope}."]
-    return scopes, []
+    if len(set(scopes.values())) == 1:
+        return dict.fromkeys(scopes, ""), entries[0].scope
+    return scopes, ""
 
 
-def _points(
-    comparison: BenchmarkComparison, placed: Iterable[tuple[float, Entry]], *, named: bool = False
-) -> list[Point]:
+def scope_notes(scope: str, place: str = " here") -> list[str]:
+    return [f"Every run{place} is partial: {scope}."] if scope else []
+
+
+def _points(comparison: BenchmarkComparison, placed: Iterable[tuple[float, Entry]]) -> list[Point]:
     return [
-        Point(x, score_cell(found), entry.label, name=entry.label if named else "")
-        for x, entry in placed
-        if (found := comparison.scores[entry])
+        Point(x, score_cell(found), entry.label) for x, entry in placed if (found := comparison.scores[entry])
     ]
 
 
@@ -307,7 +326,9 @@ def _size_and_p(found: Difference) -> str:
 
 
 def _change_cell(comparison: BenchmarkComparison, entry: Entry, found: Difference) -> Cell:
-    sides = ((name, comparison.score(entry, comparison.headline.under(name))) for name in (found.b, ORIGINAL))
+    headline = comparison.headline
+    sides = {name: score_cell(comparison.score(entry, headline.under(name))) for name in (found.b, ORIGINAL)}
+    left_out = "; ".join(f"{side.left_out} in {name}" for name, side in sides.items() if side.left_out)
     return Cell(
         format_value(found.metric, found.value, unit=False, signed=True),
         format_interval(found.metric, found.low, found.high),
@@ -315,5 +336,6 @@ def _change_cell(comparison: BenchmarkComparison, entry: Entry, found: Differenc
         found.low,
         found.high,
         found.n,
-        note="; ".join(f"{describe_omitted(s.omitted)} in {name}" for name, s in sides if s and s.omitted),
+        note=left_out,
+        left_out=left_out,
     )

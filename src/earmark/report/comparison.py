@@ -68,6 +68,8 @@ class Comparison:
         warnings = [f"Warning: {flag.message}" for flag in self._flags() if flag not in unshown]
         if self._chosen and (lost := self._chosen.without_place(kinds)):
             warnings.append(f"Warning: This table has no place for {listed(lost)}. --tables chooses another.")
+        if lacking := contents.lacking():
+            warnings.append(f"Warning: These runs give no table of {listed(lacking)}.")
         verdict = self._against.notes if self._against else []
         if format == "table":
             self._warned.update(warnings)
@@ -90,7 +92,9 @@ class Comparison:
 
         file, kind = check_plot(path, chart)
         compared = self._compared
-        plan = plan_figure(views_of(compared.benchmarks, self._chosen), kind, compared.by)
+        # The columns of a published table are no metrics, and leave the headline to be drawn.
+        views = views_of(compared.benchmarks, self._chosen) or compared.benchmarks
+        plan = plan_figure(views, kind, compared.by)
         from earmark.report.plots import write_figure
 
         with writing_output(file, "Name another file for --plot.") as output:

@@ -31,7 +31,7 @@ class Contents:
         self, compared: ComparedRuns, chosen: ChosenColumns | None, format: str, named: Sequence[str] = ()
     ) -> None:
         self._compared, self._chosen, self._format = compared, chosen, format
-        kinds = set(map(_read_kind, named))
+        kinds = self._named = set(map(_read_kind, named))
         self._is_whole = "all" in kinds or not (kinds or chosen or format in _FOR_PAPERS)
         """If so, a table that would only repeat another is left out."""
         self.kinds = set(KINDS) if self._is_whole else kinds or self._implied_kinds()
@@ -42,10 +42,17 @@ class Contents:
         """People read the summary first. Programs find it last, since some count the tables before it."""
         summary, details = list(self._summary(self.kinds)), list(self._details(self.kinds))
         if not summary and not details:
-            offered = [kind for kind in KINDS if any([*self._summary([kind]), *self._details([kind])])]
+            offered = [kind for kind in KINDS if self._gives(kind)]
             lacking = listed(sorted(self.kinds))
             raise InputError(f"These runs give no table of {lacking}. --tables takes: {', '.join(offered)}.")
         return [*details, *summary] if self._format in _FOR_PROGRAMS else [*summary, *details]
+
+    def lacking(self) -> list[str]:
+        """The kinds that were named in vain."""
+        return [kind for kind in KINDS if kind in self._named and not self._gives(kind)]
+
+    def _gives(self, kind: str) -> bool:
+        return any(self._summary([kind])) or any(self._details([kind]))
 
     def _implied_kinds(self) -> set[str]:
         compared, chosen, benchmarks = self._compared, self._chosen, self._compared.benchmarks
@@ -84,7 +91,7 @@ class Contents:
         if "differences" in kinds:
             yield from mean_difference_tables(compared.means)
         if "win-rates" in kinds and compared.win_rates.rates and compared.shows_win_rates:
-            yield leaderboards.win_rate_table(compared.win_rates)
+            yield leaderboards.win_rate_table(compared)
         for comparison in compared.benchmarks:
             # A lone run's published table says all that its leaderboard would.
             is_said = len(comparison.given) == 1 and not compared.by and compared.is_placed(comparison)

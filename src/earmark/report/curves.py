@@ -63,7 +63,8 @@ def _step_tables(comparison: BenchmarkComparison, *, drawn: bool) -> Iterator[Re
             *worst_case_notes(cells),
             *partial_notes(entries),
         ]
-        yield table_from_columns(f"{comparison.title}: {curve.label} by step", columns, notes=notes)
+        title, key = (f"{name}: {curve.label} by step" for name in (comparison.title, comparison.key))
+        yield table_from_columns(title, columns, notes=notes, key=key)
 
 
 def _rate_tables(comparison: BenchmarkComparison) -> Iterator[ReportTable]:

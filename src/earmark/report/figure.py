@@ -10,15 +10,12 @@ from earmark.arguments import PathLike, as_path
 from earmark.errors import InputError
 from earmark.report import charts
 from earmark.report.charts import Chart, Place, Point, Series
-from earmark.report.table import Cell, score_cell
+from earmark.report.table import score_cell
 from earmark.results.compare.benchmark import BenchmarkComparison
-from earmark.results.compare.entries import describe_omitted
 from earmark.results.formatting import metric_name
 from earmark.text import listed, suggest
 
 _SUFFIXES = (".svg", ".pdf", ".png")
-_COUNTED = {"unparsed", "refused"}
-"""Such replies are part of a score, as wrong ones, unless it has a worst case."""
 
 _Panel = tuple[BenchmarkComparison, Chart]
 _Maker = Callable[[BenchmarkComparison], Iterable[Chart]]
@@ -63,14 +60,12 @@ def check_plot(path: PathLike, chart: str | None) -> tuple[Path, str | None]:
 def plan_figure(views: Sequence[BenchmarkComparison], kind: str | None, by: str | None) -> FigurePlan:
     """`views` has one for each benchmark and measure."""
     if not views:
-        raise InputError("--plot draws the scores of runs. Name some, and a metric among any --show.")
+        raise InputError("--plot draws the scores of runs. Name some, or their folder.")
     if by and kind not in (None, "scores"):
         raise InputError(f"--by splits only the chart of scores, and not that of {kind}. Drop one of them.")
     kind = kind or ("scores" if by else _usual_kind(views))
     panels = [
-        (view, _marked(view, chart))
-        for view in views
-        for chart in (_group_charts(view, by) if by else CHARTS[kind](view))
+        (view, chart) for view in views for chart in (_group_charts(view, by) if by else CHARTS[kind](view))
     ]
     if not panels:
         offered = [name for name, make in CHARTS.items() if any(list(make(view)) for view in views)]
@@ -81,7 +76,7 @@ def plan_figure(views: Sequence[BenchmarkComparison], kind: str | None, by: str 
         drawn = list({chart.title: chart for chart in drawn}.values())
     undrawn = {view.title: None for view in views if all(view.title != each.title for each, _ in panels)}
     notes = [_method_note(panels), *_omission_notes(panels)]
-    notes += [note for chart in drawn for note in chart.notes if not note.startswith("Every run")]
+    notes += [note for chart in drawn for note in chart.notes]
     notes += [f"There is no such chart of {listed(undrawn)}."] if undrawn else []
     return FigurePlan(drawn if drawn[0].is_curve else _with_same_rows(drawn), [*dict.fromkeys(notes)])
 
@@ -114,26 +109,8 @@ def _group_charts(comparison: BenchmarkComparison, tag: str) -> Iterator[Chart]:
         series.append(Series(entry.label, points))
     axis = charts.Axis(tag, "named", [*map(Place, groups)])
     if groups:
-        yield replace(_headline_chart(comparison), x=axis, series=series, reference=None, part=tag)
-
-
-def _marked(comparison: BenchmarkComparison, chart: Chart) -> Chart:
-    """Only a point that rests on less than the others keeps a note, and is drawn hollow."""
-    scopes = {entry.label: entry.scope for entry in comparison.given}
-    differ = len(set(scopes.values())) > 1
-
-    def marked(point: Point) -> Point:
-        note = _left_out(chart, point.cell) or (scopes[point.run] if differ else "")
-        return replace(point, cell=replace(point.cell, note=note))
-
-    return replace(chart, series=[Series(each.label, [*map(marked, each.points)]) for each in chart.series])
-
-
-def _left_out(chart: Chart, cell: Cell) -> str:
-    if chart.kind == "changes":
-        return cell.note
-    has_all = cell.worst is None and not cell.unbounded and _COUNTED.issuperset(cell.omitted)
-    return "" if has_all else describe_omitted(cell.omitted)
+        chart = replace(_headline_chart(comparison), x=axis, series=series, reference=None, part=tag)
+        yield charts.with_scopes(comparison, chart)
 
 
 def _method_note(panels: Sequence[_Panel]) -> str:
@@ -150,19 +127,14 @@ def _omission_notes(panels: Sequence[_Panel]) -> Iterator[str]:
     several_metrics = len({(view.title, chart.measure) for view, chart in panels}) > len(benchmarks)
     for view, chart in panels:
         on = f" on {view.title}" if len(benchmarks) > 1 else ""
-        scopes = {entry.label: entry.scope for entry in view.given}
-        if len(set(scopes.values())) == 1 and (scope := view.given[0].scope):
-            yield f"Every run{on} is partial: {scope}."
-        for series in chart.series:
-            for point in (point for point in series.points if point.cell.note):
-                said = by_run[point.run + on]
-                if len(set(scopes.values())) > 1 and scopes[point.run]:
-                    said[scopes[point.run]] = None
-                if point.cell.note != scopes[point.run]:
-                    metric = metric_name(chart.measure.metric) if several_metrics else ""
-                    where = ", ".join(filter(None, [metric, _where(chart, point)]))
-                    for part in point.cell.note.split("; "):
-                        said[f"{part} ({where})" if where else part] = None
+        yield from charts.scope_notes(chart.scope, on)
+        metric = metric_name(chart.measure.metric) if several_metrics else ""
+        for point in (point for series in chart.series for point in series.points if point.is_hollow):
+            where = ", ".join(filter(None, [metric, _where(chart, point)]))
+            parts = [
+                f"{part} ({where})" if where else part for part in point.cell.left_out.split("; ") if part
+            ]
+            by_run[point.run + on] |= dict.fromkeys(filter(None, [point.scope, *parts]))
     if by_run:
         runs = "; ".join(f"{run}: {', '.join(said)}" for run, said in by_run.items())
         yield f"Hollow points leave items out. {runs}."

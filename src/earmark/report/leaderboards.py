@@ -18,8 +18,9 @@ from earmark.report.table import (
     with_unit,
 )
 from earmark.results.compare.benchmark import BenchmarkComparison, PairedDifference
+from earmark.results.compare.compared import ComparedRuns
 from earmark.results.compare.entries import Entry, FullScore, Measure, describe_omitted, describe_worst_case
-from earmark.results.compare.win_rates import OVERALL, WinRate, WinRates
+from earmark.results.compare.win_rates import OVERALL, WinRate
 from earmark.results.formatting import (
     PARTS_OF_WER,
     format_interval,
@@ -28,7 +29,7 @@ from earmark.results.formatting import (
     heading,
     is_percentage,
     is_ranked,
-    metric_name,
+    name_in_sentence,
 )
 from earmark.stats.significance import LEVEL
 from earmark.text import listed
@@ -81,7 +82,7 @@ def leaderboard(comparison: BenchmarkComparison, chosen: Sequence[Measure | str]
     elif "rank" not in columns and any(cell.best for cells in scores.values() for cell in cells):
         notes.append("Bold is a column's best figure, which may be a statistical tie.")
     if entries[1:] and (headline not in scores or ("rank" in columns and chosen and len(scores) > 1)):
-        notes.append(f"Systems are ranked by {metric_name(headline.metric)}.")
+        notes.append(f"Systems are ranked by {name_in_sentence(headline.metric)}.")
     if columns.keys() & {"input_tokens", "output_tokens"}:
         notes.append("Tokens are the mean for an item.")
     if "latency" in columns:
@@ -91,7 +92,8 @@ def leaderboard(comparison: BenchmarkComparison, chosen: Sequence[Measure | str]
     notes += partial_notes(entries)
     labels = [columns.pop("rank", None), [Cell("System"), *map(_name, entries)], columns.pop("size", None)]
     leading = list(filter(None, labels))
-    return table_from_columns(comparison.title, [*leading, *columns.values()], len(leading), notes)
+    every = [*leading, *columns.values()]
+    return table_from_columns(comparison.title, every, len(leading), notes, comparison.key)
 
 
 def _usual_columns(comparison: BenchmarkComparison) -> list[Measure | str]:
@@ -134,7 +136,7 @@ def rule_note(comparison: BenchmarkComparison, measures: Sequence[Measure] = ())
     note = f"Scores follow Earmark's {rule} rule"
     if not all(map(comparison.is_only_careful, apart)):
         note += UNLESS_NAMED
-    if careful := [metric_name(each.metric) for each in apart if comparison.is_only_careful(each)]:
+    if careful := [name_in_sentence(each.metric) for each in apart if comparison.is_only_careful(each)]:
         note += f"; for {listed(careful)} there is only the careful one"
     return note + "."
 
@@ -175,14 +177,7 @@ def variant_tables(comparison: BenchmarkComparison, tag: str | None) -> Iterator
     scores = {
         name: [comparison.score(e, headline.under(name)) for e in entries] for name in (ORIGINAL, *variants)
     }
-    table = _split_table(comparison, entries, "variant", scores)
-    notes = [
-        f"Under {name}, {found.score.counts.failed:,} failed and left out for {entry.label}."
-        for name in variants
-        for entry, found in zip(entries, scores[name], strict=True)
-        if found and found.score.counts.failed
-    ]
-    yield replace(table, notes=[*table.notes, *notes])
+    yield _split_table(comparison, entries, "variant", scores)
     if tag:
         yield from (group_table(comparison, tag, name) for name in variants)
 
@@ -201,8 +196,8 @@ def _split_table(
         sizes = [*{cell.n for cell in cells if cell.n}]
         header = Cell(part, f"n={_span(sizes)}", n=sizes[0] if len(sizes) == 1 else None)
         columns.append([header, *_with_best(comparison, headline, cells)])
-    names = comparison.heading(headline), with_unit(comparison.name_of(headline), headline.metric)
-    title, key = (f"{comparison.title}: {name} by {by}" for name in names)
+    title = f"{comparison.title}: {comparison.heading(headline)} by {by}"
+    key = f"{comparison.key}: {with_unit(comparison.name_of(headline), headline.metric)} by {by}"
     notes = [f"{rule_note(comparison)} {_items_note(comparison, ['n'])}"]
     notes += worst_case_notes(list(chain.from_iterable(columns))) if len(entries) > 1 else []
     table = table_from_columns(title, columns, notes=[*notes, *partial_notes(entries)], key=key)
@@ -217,7 +212,8 @@ def leading_tag(comparison: BenchmarkComparison) -> str | None:
     return next((tag for tag in tags if 1 < len(comparison.groups(tag)) <= _MOST_GROUPS_UNASKED), None)
 
 
-def win_rate_table(win_rates: WinRates) -> ReportTable:
+def win_rate_table(compared: ComparedRuns) -> ReportTable:
+    win_rates, names = compared.win_rates, {each.benchmark: each.name for each in compared.benchmarks}
     overall = [rate for rate in win_rates.rates if rate.aspect == OVERALL]
     systems = [rate.system for rate in sorted(overall, key=lambda rate: -(rate.value or 0))]
     columns = [[Cell("System"), *map(Cell, systems)]]
@@ -227,9 +223,8 @@ def win_rate_table(win_rates: WinRates) -> ReportTable:
         columns.append(
             [Cell(aspect.replace("_", " ").replace("-", " ").capitalize()), *mark_best(cells, True)]
         )
-    note = (
-        f"The share of the other systems that each one beats, averaged over {listed(overall[0].scenarios)}."
-    )
+    scenarios = listed(names[benchmark] for benchmark in overall[0].scenarios)
+    note = f"The share of the other systems that each one beats, averaged over {scenarios}."
     notes = [note, _AT_WORST] if any(rate.omitted for rate in overall) else [note]
     return table_from_columns(heading("mean_win_rate", True), columns, notes=notes, key="Mean win rate")
 
@@ -296,6 +291,8 @@ def partial_notes(entries: Sequence[Entry]) -> list[str]:
     for entry in entries:
         if entry.shortfall:
             labels[entry.shortfall].append(entry.label)
+    if len(entries) > 2 and [*map(len, labels.values())] == [len(entries)]:
+        return [f"{PARTIAL} Every run is partial: {entries[0].shortfall}."]
     return [
         f"{PARTIAL} {listed(names)} {'are' if len(names) > 1 else 'is'} partial: {shortfall}."
         for shortfall, names in labels.items()
@@ -309,10 +306,10 @@ def difference_tables(
     found = comparison.differences(comparison.headline, [tag] if tag else [], variants)
     title = f"{comparison.title}: differences in {comparison.heading(comparison.headline)}"
     ranked = [entry.label for entry in comparison.ranked]
-    if whole := [each for each in found if not each.group]:
-        yield difference_table(title, ranked, whole)
-    if by_group := [each for each in found if each.group]:
-        yield difference_table(title, ranked, by_group, tag)
+    for family, by in (([d for d in found if not d.group], None), ([d for d in found if d.group], tag)):
+        if family:
+            table = difference_table(title, ranked, family, by)
+            yield replace(table, key=comparison.key + table.title.removeprefix(comparison.title))
 
 
 def difference_table(

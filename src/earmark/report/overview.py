@@ -103,7 +103,13 @@ def _benchmark_column(comparison: BenchmarkComparison, stated_rule: str) -> _Col
         cells[entry.label] = replace(cell, text=cell.text or "n/a", detail=detail)
     return _Column(
         comparison.title,
-        _header(comparison.title, comparison.name_of(headline), headline, upwards, stated_rule),
+        _header(
+            comparison.title,
+            f"{comparison.key}: {comparison.name_of(headline)}",
+            headline,
+            upwards,
+            stated_rule,
+        ),
         cells,
         {entry.label: [entry] for entry in entries},
         shortfalls,
@@ -117,7 +123,9 @@ def _suite_column(means: Sequence[SuiteMean], stated_rule: str) -> _Column:
     key = first.metric if first.rule == "careful" else f"{first.metric}, {first.rule}"
     return _Column(
         first.suite,
-        _header(name, key, Measure(first.metric, first.rule), first.higher_is_better, stated_rule),
+        _header(
+            name, f"{name}: {key}", Measure(first.metric, first.rule), first.higher_is_better, stated_rule
+        ),
         {mean.system: cell for mean, cell in zip(means, cells, strict=True)},
         {mean.system: [member.entry for member in mean.members.values()] for mean in means},
         {mean.system: f"{len(mean.partial)} of its members" for mean in means if mean.full and mean.partial},
@@ -126,7 +134,7 @@ def _suite_column(means: Sequence[SuiteMean], stated_rule: str) -> _Column:
 
 def _header(name: str, key: str, measure: Measure, upwards: bool, stated_rule: str) -> Cell:
     below = heading(measure.metric, upwards, "" if measure.rule == stated_rule else measure.rule)
-    key = f"{name}: {key} {arrow(measure.metric, upwards)}".rstrip()
+    key = f"{key} {arrow(measure.metric, upwards)}".rstrip()
     return Cell(f"{name}: {below}", key=key, lines=(name, below))
 
 
@@ -163,7 +171,7 @@ def _namesake_notes(comparisons: Sequence[BenchmarkComparison]) -> Iterator[str]
     for comparison in comparisons:
         for entry in comparison.given:
             if entry.model:
-                models[entry.label][entry.model].append(comparison.benchmark)
+                models[entry.label][entry.model].append(comparison.name)
     for label, benchmarks in models.items():
         if len(benchmarks) > 1:
             parts = "; another on ".join(map(listed, benchmarks.values()))

@@ -5,7 +5,6 @@ import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
-from statistics import median
 from typing import Any, BinaryIO
 
 from matplotlib import font_manager, style, ticker
@@ -193,18 +192,16 @@ class _Drawing:
             if banded := len(xs) > _MOST_BARS:
                 axes.fill_between(xs, low, high, color=look["color"], alpha=0.15, linewidth=0)
             for at, (x, point) in enumerate(zip(xs, series.points, strict=True)):
-                if point.cell.note or at % math.ceil(len(xs) / (2 * _MOST_BARS)) == 0:
+                if point.is_hollow or at % math.ceil(len(xs) / (2 * _MOST_BARS)) == 0:
                     self._point(axes, chart, series.label, point, x, banded=banded)
         if is_named:
             axes.set_xticks(range(len(chart.x.places)), [place.name for place in chart.x.places])
             axes.set_xlim(-0.35, len(chart.x.places) - 0.65)
         elif chart.x.scale == "log":
             _round_log_ticks(axes)
-        elif _is_geometric(chart):
-            _round_log_ticks(axes)
-            axes.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
         else:
             axes.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
+        if chart.kind == "checkpoints":
             axes.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
         axes.yaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.grid(axis="y" if is_named else "both")
@@ -230,8 +227,9 @@ class _Drawing:
         if not banded:
             cap = "_" if chart.is_curve else "|"
             draw(cell.low, cell.high, linestyle="-", linewidth=0.8, marker=cap, markersize=3)
-        fill = "white" if cell.note else look["color"]
-        draw(cell.value, markerfacecolor=fill, markersize=3 if banded and not cell.note else 4.2, zorder=3)
+        fill = "white" if point.is_hollow else look["color"]
+        size = 3 if banded and not point.is_hollow else 4.2
+        draw(cell.value, markerfacecolor=fill, markersize=size, zorder=3)
 
     def _legend(self, charts: Sequence[Chart]) -> float:
         """Above the charts, where it hides nothing. Returns its height."""
@@ -269,12 +267,6 @@ class _Drawing:
             length = max(1, min(length - 1, math.ceil(length * inches / width)))
             wrapped = textwrap.fill(text, length)
         return wrapped
-
-
-def _is_geometric(chart: Chart) -> bool:
-    """Whether most steps would crowd at the left of a linear axis, as when they double."""
-    steps = sorted({point.x for series in chart.series for point in series.points})
-    return steps[0] > 0 and 5 * median(steps) < steps[-1]
 
 
 def _round_log_ticks(axes: Axes) -> None:

@@ -11,6 +11,7 @@ from earmark.results.formatting import PARTS_OF_WER, format_count, format_interv
 from earmark.results.run import Run, ScoredRun
 from earmark.scoring.gaps import Gap
 from earmark.scoring.worst_case import charge, find_worst_case
+from earmark.store.manifest import benchmark_title
 from earmark.store.stages import stage_kind
 from earmark.text import listed
 from earmark.types import ORIGINAL, Score
@@ -35,7 +36,7 @@ def print_run(run: ScoredRun, file: TextIO | None = None) -> None:
     from earmark.report.terminal import open_console, print_line, print_table  # --json does without Rich
 
     console = open_console(file)
-    print_line(console, f"\n{run.system} on {run.manifest.benchmark}", "bold")
+    print_line(console, f"\n{run.system} on {benchmark_title([run.manifest])}", "bold")
     for table in run_tables(run):
         console.print()
         print_table(console, table)

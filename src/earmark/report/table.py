@@ -5,11 +5,14 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal, NamedTuple
 
-from earmark.results.compare.entries import FullScore, Omitted
+from earmark.results.compare.entries import FullScore, Omitted, describe_omitted
 from earmark.results.formatting import format_interval, format_value, is_percentage
 
 PARTIAL = "†"
 REWORDED = "‡"
+
+_COUNTED = {"unparsed", "refused"}
+"""Such replies are part of a score, as wrong ones, unless it has a worst case."""
 
 
 class RankedValue(NamedTuple):
@@ -46,6 +49,8 @@ class Cell:
     """The careful score, beside an official one that leaves out replies."""
     note: str = ""
     """The three above in words."""
+    left_out: str = ""
+    """`omitted` in words, unless all of them count in the figure, as wrong."""
     ranked_by: RankedValue | None = None
     """In place of `value` and `text`."""
     unbounded: bool = False
@@ -112,7 +117,9 @@ def score_cell(found: FullScore | None) -> Cell:
 
 def with_worst_case(cell: Cell, found: FullScore, show: Callable[[float], str]) -> Cell:
     worst = found.worst
-    cell = replace(cell, omitted=found.omitted, unbounded=worst.unbounded > 0)
+    has_all = not worst.charged and not worst.unbounded and _COUNTED.issuperset(found.omitted)
+    left_out = "" if has_all else describe_omitted(found.omitted)
+    cell = replace(cell, omitted=found.omitted, left_out=left_out, unbounded=worst.unbounded > 0)
     if not worst.charged or worst.value is None:
         return cell
     return replace(cell, worst=worst.value, ranked_by=RankedValue(worst.value, show(worst.value)))

@@ -1,5 +1,6 @@
 """How metrics and their numbers are written, alike in notes, tables, plots and pages."""
 
+import re
 from typing import NamedTuple
 
 from earmark.scoring.rules import PlainName
@@ -97,6 +98,12 @@ def _notation(metric: str) -> _Notation:
 
 def metric_name(metric: str) -> str:
     return _notation(metric).name
+
+
+def name_in_sentence(metric: str) -> str:
+    """Without a capital, unless it is an abbreviation or a user's own."""
+    name = metric_name(metric)
+    return re.sub(r"^[A-Z][a-z]+\b", lambda word: word[0].lower(), name) if name != metric else name
 
 
 def is_percentage(metric: str) -> bool:

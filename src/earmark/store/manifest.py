@@ -6,8 +6,10 @@ part of the format too, since the settings are hashed; `to_json` says which.
 """
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Self, TypedDict, cast
 
 from earmark.models.prices import Prices
@@ -26,6 +28,10 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 2
 """Format 2 adds spoken replies, whose text an older reader would score as if it had been heard. A run that
 has none is still written in format 1."""
+
+UNNAMED_PREFIX = "references-"
+"""With a digest of its references, the name of a benchmark that is only a file of them."""
+_SAYS_NOTHING = re.compile(r"(?i)(text|ref|reference|label|transcript|transcription|manifest|metadata)s?")
 
 Json = dict[str, Any]
 Number = int | float
@@ -594,3 +600,16 @@ def _json_of(
 
 def _if_set(values: Json) -> Json:
     return {key: value for key, value in values.items() if value is not None}
+
+
+def benchmark_title(manifests: Sequence[Manifest]) -> str:
+    """For a heading over these runs. A digest gives way to its file's name, if that says anything."""
+    benchmark = manifests[0].benchmark
+    if not re.fullmatch(f"{UNNAMED_PREFIX}[0-9a-f]{{8}}", benchmark):
+        return benchmark
+    files = {each.settings.data or "" for each in manifests}
+    stem, *others = {PurePath(file).stem for file in files}
+    is_a_systems = any(each.system.file in files for each in manifests)
+    if stem and not (others or is_a_systems or _SAYS_NOTHING.fullmatch(stem)):
+        return stem
+    return f"{max(each.data.available for each in manifests):,}-item test set"

@@ -89,4 +89,5 @@ def test_items_that_fail_in_a_variant_are_counted_there_only():
     comparison = earmark.compare([run_of(name, UNEVEN, range(3), through=fussy) for name in "ab"])
     sizes = {d["variant"]: d["n"] for d in comparison.to_json()["differences"] if not d["group"]}
     assert (sizes, comparison.warnings) == ({"original": 3, "fussy": 2}, ())
-    assert "Under fussy, 1 failed and left out for a." in comparison.render()
+    rows = comparison.render("markdown").splitlines()[4:6]
+    assert [["1 failed" in cell for cell in row.split("|")[2:4]] for row in rows] == [[False, True]] * 2

@@ -29,6 +29,7 @@ from earmark.scoring.aggregation import ItemScoreSet
 from earmark.scoring.differences import Difference, find_differences, with_holm
 from earmark.scoring.worst_case import charge
 from earmark.stats.significance import LEVEL
+from earmark.store.manifest import benchmark_title
 from earmark.types import ORIGINAL
 
 _LostByGroup = dict[tuple[tuple[str, str], ...], set[str]]
@@ -77,6 +78,8 @@ class BenchmarkComparison:
 
     def __init__(self, runs: Sequence[ScoredRun], where: Where, metric: str | None, rule: str | None) -> None:
         self.benchmark = runs[0].manifest.benchmark
+        self.name = benchmark_title([run.manifest for run in runs])
+        """For people, as `benchmark` is for programs."""
         filters = [run.manifest.settings.where for run in runs]
         common = {tag: kept for tag, kept in filters[0].items() if all(f.get(tag) == kept for f in filters)}
         self.where: Where = {**common, **where}
@@ -111,7 +114,12 @@ class BenchmarkComparison:
 
     @property
     def title(self) -> str:
-        return f"{self.benchmark}, {describe_where(self.where)}" if self.where else self.benchmark
+        return f"{self.name}, {describe_where(self.where)}" if self.where else self.name
+
+    @property
+    def key(self) -> str:
+        """Its title in CSV and JSON."""
+        return self.benchmark + self.title.removeprefix(self.name)
 
     def higher_is_better(self, measure: Measure) -> bool:
         return self._scales[measure].higher_is_better

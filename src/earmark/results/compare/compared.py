@@ -1,5 +1,6 @@
 """All that a comparison works out, from the runs that the user named."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -45,6 +46,10 @@ class ComparedRuns:
             BenchmarkComparison(rivals, where, metric, _rule_for(rivals, runs, rule))
             for rivals in by_benchmark(runs)
         ]
+        uses = Counter(each.name for each in self.benchmarks)
+        for each in self.benchmarks:
+            if uses[each.name] > 1 and each.name != each.benchmark:
+                each.name += f" ({each.benchmark})"
         scored = [each for each in self.benchmarks if any(entry.run.scores for entry in each.given)]
         self.win_rates = find_win_rates(scored)
         self.means = find_means(scored)

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from earmark.benchmarks.ahelm import ASPECTS
-from earmark.report.charts import Chart, charts_of, scopes_of
+from earmark.report.charts import Chart, charts_of, scope_notes, scopes_of
 from earmark.report.curves import curve_tables, is_one_curve
 from earmark.report.leaderboards import (
     difference_cell,
@@ -30,6 +30,7 @@ from earmark.results.formatting import (
     is_ranked,
     metric_name,
     name_before_value,
+    name_in_sentence,
     state_p,
 )
 from earmark.scoring.aggregation import count_states
@@ -93,8 +94,7 @@ def _verdict(comparison: BenchmarkComparison) -> Json:
     rivals = tied if len(tied) <= _MOST_TIES_NAMED else [f"{len(tied)} other runs"]
     reasons = [f"The paired tests do not put {first} ahead of {listed(rivals)}."] if tied else []
     if (found := tested.get(nearest)) and found.value is not None:
-        opening = "The difference" if len(tied) == 1 else f"Against {nearest}, the difference"
-        reasons.append(f"{opening} {_in_words(found)}")
+        reasons.append(_in_words(found))
     lead = "No clear leader" if tied else f"{first} leads"
     return {"lead": lead, "reason": " ".join(reasons), "pair": [first, nearest]}
 
@@ -113,13 +113,20 @@ def _lone_verdict(comparison: BenchmarkComparison) -> Json:
 
 
 def _in_words(found: PairedDifference) -> str:
-    cell = difference_cell(found)
-    bounds = cell.detail.replace(" ", "\N{NO-BREAK SPACE}")
-    size = " ".join(filter(None, [cell.text, "points" if is_percentage(found.metric) else "", bounds]))
-    words = f"in {metric_name(found.metric)} is {size} on the {format_count(found.n, 'item')} that both have"
+    is_lower = (found.value or 0) < 0
+    cell = difference_cell(found.swapped() if is_lower else found)
+    size = [
+        cell.text.removeprefix("+"),
+        "points" if is_percentage(found.metric) else "",
+        _unbroken(cell.detail),
+    ]
+    words = (
+        f"On the {format_count(found.n, 'item')} that both have, {found.a} is {' '.join(filter(None, size))} "
+        f"{'lower' if is_lower else 'higher'} in {name_in_sentence(found.metric)} than {found.b}"
+    )
     if found.p_holm is not None:
         corrected = " after correcting for all pairs" if found.p_holm != found.p else ""
-        words += f", with {state_p(found.p_holm)}{corrected}"
+        words += f", with {_unbroken(state_p(found.p_holm))}{corrected}"
     if found.charged_a or found.charged_b:
         outcome = (
             "the one that leaves out more ranks lower" if found.unbounded else "those get the worst score"
@@ -127,6 +134,10 @@ def _in_words(found: PairedDifference) -> str:
         words += f". Of them, {found.a} leaves out {found.charged_a:,} and {found.b} {found.charged_b:,}; "
         words += outcome
     return f"{words}."
+
+
+def _unbroken(text: str) -> str:
+    return text.replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def _count(comparison: BenchmarkComparison, column: Column) -> Json:
@@ -168,7 +179,10 @@ def _group_maps(comparison: BenchmarkComparison) -> Iterator[Json]:
             "runs": [entry.label for entry in entries],
             "columns": [entry.label + (PARTIAL if scopes[entry.label] else "") for entry in entries],
             "rows": rows,
-            "notes": [*shared, *(f"{PARTIAL} {label}: {scope}." for label, scope in scopes.items() if scope)],
+            "notes": [
+                *scope_notes(shared),
+                *(f"{PARTIAL} {label}: {scope}." for label, scope in scopes.items() if scope),
+            ],
         }
 
 
@@ -197,9 +211,7 @@ def _merit(cell: Cell, upwards: bool | None) -> float | None:
 def describe_suite(compared: ComparedRuns) -> Json:
     """The page over several benchmarks."""
     comparisons = compared.benchmarks
-    rates = (
-        win_rate_table(compared.win_rates) if compared.win_rates.rates and compared.shows_win_rates else None
-    )
+    rates = win_rate_table(compared) if compared.win_rates.rates and compared.shows_win_rates else None
     leading = [row[0].text for row in rates.rows] if rates else []
     systems = list(dict.fromkeys([*leading, *(entry.label for c in comparisons for entry in c.ranked)]))
     rows = [_benchmark_row(each, systems) | {"board": number} for number, each in enumerate(comparisons)]
@@ -253,6 +265,7 @@ def describe_chart(chart: Chart) -> Json:
                 {"x": point.x, "run": point.run, "variant": point.variant, "name": chart.name_of(each, point)}
                 | _describe_cell(point.cell)
                 | {key: getattr(point.cell, key) for key in ("value", "low", "high", "worst")}
+                | {"hollow": point.is_hollow}
                 for point in each.points
             ],
         }
@@ -269,7 +282,7 @@ def describe_chart(chart: Chart) -> Json:
         "series": series,
         "reference": chart.reference and asdict(chart.reference),
         "footnotes": chart.footnotes,
-        "notes": chart.notes,
+        "notes": [*scope_notes(chart.scope), *chart.notes],
         "worst_case_notes": worst_case_notes(marked),
     }
 

@@ -3,10 +3,11 @@
 import { svg } from "./dom.js";
 import { count, described, tick } from "./figures.js";
 import { canvas, footer, isNarrow, legend, line, linearScale, linked } from "./plot.js";
-import { marker, series, text, widthOf } from "./plot.js";
+import { marker, series, text, widthOf, worstCase } from "./plot.js";
 
 const TOP = 36;
-const SPREAD = { named: 9, linear: 3, log: 0 };
+// A bit rate is measured, so its point must not move.
+const SPREAD = { degradation: 9, stability: 9, checkpoints: 3, bit_rate: 0 };
 
 /** Each gives a function from a point's `x` to pixels, with `ticks` as [x, text] pairs. */
 const AXES = {
@@ -20,11 +21,16 @@ const AXES = {
     return Object.assign(place, { ticks: whole.map((value) => [value, count(value)]) });
   },
   log(_, values, left, right) {
-    const first = Math.floor(Math.log2(Math.min(...values)) - 0.1);
-    const last = Math.ceil(Math.log2(Math.max(...values)) + 0.1);
-    const place = (value) => left + ((Math.log2(value) - first) / (last - first)) * (right - left);
-    const doublings = Array.from({ length: last - first + 1 }, (_, at) => 2 ** (first + at));
-    return Object.assign(place, { ticks: doublings.map((value) => [value, String(value)]) });
+    // The nth of 1, 2, 5, 10, 20 and so on, which are about evenly spaced.
+    const round = (n) => [1, 2, 5].at(n % 3) * 10 ** Math.floor(n / 3);
+    const [least, most] = [Math.min(...values) / 1.1, Math.max(...values) * 1.1];
+    let first = Math.ceil(3 * Math.log10(least));
+    while (round(first) > least) first--;
+    const ticks = [round(first)];
+    while (ticks.at(-1) < most) ticks.push(round(first + ticks.length));
+    const place = (value) =>
+      left + (Math.log(value / ticks[0]) / Math.log(ticks.at(-1) / ticks[0])) * (right - left);
+    return Object.assign(place, { ticks: ticks.map((value) => [value, count(value)]) });
   },
 };
 
@@ -38,7 +44,7 @@ export function curvePlot(chart, width, linkOf) {
     TOP,
   );
   const left = Math.max(...y.ticks.map((value) => widthOf(tick(value, chart.percent), 12))) + 10;
-  const right = width - 12;
+  const right = width - 24;
   const x = AXES[chart.x.scale](
     chart.x,
     points.map((point) => point.x),
@@ -52,7 +58,7 @@ export function curvePlot(chart, width, linkOf) {
   const staggered = crowded && chart.x.scale === "named";
   const below = bottom + (staggered ? 15 : 0);
   // Series are set apart a little, so that error bars at the same place do not hide each other.
-  const spread = Math.min(SPREAD[chart.x.scale], room / (3 * chart.series.length));
+  const spread = Math.min(SPREAD[chart.kind], room / (3 * chart.series.length));
   const across = (point, number) => x(point.x) + (number - (chart.series.length - 1) / 2) * spread;
 
   const drawPoint = (point, number) => {
@@ -63,12 +69,9 @@ export function curvePlot(chart, width, linkOf) {
       linkOf(point),
       `${point.name}: ${described(point)}`,
       point.low != null && point.high != null && line(at, y(point.low), at, y(point.high), "whisker"),
-      point.worst != null && [
-        line(at, height, at, y(point.worst), "slack"),
-        line(at - 5, y(point.worst), at + 5, y(point.worst), "limit"),
-      ],
-      point.value != null && marker(at, height, number, point.note),
-      point.note && text(at + 7, height - 9, "†", { tone: "caution" }),
+      point.worst != null && worstCase(at, height, at, y(point.worst), false),
+      point.value != null && marker(at, height, number, point.hollow),
+      point.hollow && text(at + 7, height - 9, "†", { tone: "caution" }),
     );
   };
   const spots = chart.series.map((each, number) =>
@@ -86,12 +89,7 @@ export function curvePlot(chart, width, linkOf) {
       }),
       each.points.map((point) => drawPoint(point, number)),
     );
-  const key = legend(
-    chart.series.map((each) => each.label),
-    0,
-    below + 64,
-    width,
-  );
+  const key = legend(chart, true, below + 64, width);
   const notes = footer(
     [
       ...chart.footnotes.map((note) => [`† ${note}`, "caution"]),

@@ -23,7 +23,7 @@ const KEY = "‡ counts the items that failed or were unparsed, refused, missing
 /**
  * A map is {title, columns, rows, notes}, and a row {label, remark, cells}. A cell's note says what it leaves
  * out; where that does not fit, a count does. On a narrow screen, a row's label stands above its cells.
- * Columns that would not fit become the rows.
+ * Columns that would not fit become the rows, or else continue below.
  */
 export function heatMap({ title, columns, rows, notes }, width, linkOf = () => null) {
   const narrow = isNarrow(width);
@@ -33,14 +33,17 @@ export function heatMap({ title, columns, rows, notes }, width, linkOf = () => n
   const labelWidth = narrow ? width - remarkWidth - 12 : Math.min(width / 3.5, longest);
   const left = narrow ? 0 : labelWidth + remarkWidth + 32;
   const narrowest = Math.max(...cells.map((cell) => widthOf(cell.text, 13, 700))) + 12;
-  if (left + columns.length * narrowest > width && rows.length < columns.length) {
+  const room = Math.max(1, Math.floor((width - left) / narrowest));
+  if (columns.length > room && rows.length <= room) {
     const turned = columns.map((label, at) => ({ label, at, cells: rows.map((row) => row.cells[at]) }));
     const names = rows.map(({ label, remark }) => (remark ? `${label} (${remark})` : label));
     return heatMap({ title, columns: names, rows: turned, notes }, width, (row, at) =>
       linkOf(rows[at], row.at),
     );
   }
-  const cellWidth = Math.min(WIDEST_CELL, Math.max(narrowest, (width - left) / columns.length));
+  const across = Math.ceil(columns.length / Math.ceil(columns.length / room));
+  const bands = [...Map.groupBy(columns.keys(), (column) => Math.floor(column / across)).values()];
+  const cellWidth = Math.min(WIDEST_CELL, (width - left) / across);
   const hasRoomForIntervals = cells.every(
     (cell) => widthOf(`${cell.text}  ${cell.detail ?? ""}`) < cellWidth - 16,
   );
@@ -59,9 +62,8 @@ export function heatMap({ title, columns, rows, notes }, width, linkOf = () => n
   const namesHeight = Math.max(
     ...names.map((name) => (upright ? widthOf(name[0], 12) + 4 : name.length * LINE)),
   );
-  const top = heading.length * LINE + 12 + namesHeight;
-  const drawName = (name, column) => {
-    const x = left + (column + 0.5) * cellWidth;
+  const drawName = (column, top) => {
+    const [name, x] = [names[column], left + ((column % across) + 0.5) * cellWidth];
     return upright
       ? svg(
           "g",
@@ -76,7 +78,7 @@ export function heatMap({ title, columns, rows, notes }, width, linkOf = () => n
   const depth = ({ merit }) =>
     merit == null ? 0 : 0.07 + 0.55 * (best > worst ? (merit - worst) / (best - worst) : 0.5);
   const drawCell = (row, column, y, height) => {
-    const [cell, x] = [row.cells[column], left + column * cellWidth];
+    const [cell, x] = [row.cells[column], left + (column % across) * cellWidth];
     const [centre, small] = [x + cellWidth / 2, smallLines(cell)];
     const first = y + (height - small.length * SMALL_LINE) / 2;
     const interval =
@@ -94,28 +96,25 @@ export function heatMap({ title, columns, rows, notes }, width, linkOf = () => n
       ),
     );
   };
-  let y = top;
-  const drawn = rows.map((row) => {
-    const height = 30 + Math.max(...row.cells.map((cell) => smallLines(cell).length)) * SMALL_LINE;
+  let y = heading.length * LINE;
+  const drawRow = (row, band) => {
+    const height = 30 + Math.max(...band.map((column) => smallLines(row.cells[column]).length)) * SMALL_LINE;
     const middle = y + (narrow ? 15 : height / 2);
     y += height + (narrow ? 26 : 0);
     return [
       linked(null, row.label, text(0, middle, fitted(row.label, labelWidth))),
       text(narrow ? width : left - 12, middle, row.remark ?? "", { anchor: "end", tone: "faint" }),
-      row.cells.map((_, column) => drawCell(row, column, y - height, height)),
+      band.map((column) => drawCell(row, column, y - height, height)),
     ];
+  };
+  const drawn = bands.map((band, at) => {
+    y += (at ? 24 : 12) + namesHeight;
+    return [band.map((column) => drawName(column, y)), rows.map((row) => drawRow(row, band))];
   });
   const below = footer(
     [...(brief ? [KEY] : []), ...notes].map((note) => [note, "faint"]),
     width,
     y,
   );
-  return canvas(
-    Math.max(width, Math.floor(left + columns.length * cellWidth)),
-    below.bottom,
-    lines(0, 9, heading, { tone: "strong" }),
-    names.map(drawName),
-    drawn,
-    below.drawn,
-  );
+  return canvas(width, below.bottom, lines(0, 9, heading, { tone: "strong" }), drawn, below.drawn);
 }

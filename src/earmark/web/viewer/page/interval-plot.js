@@ -3,7 +3,7 @@
 import { svg } from "./dom.js";
 import { described, tick } from "./figures.js";
 import { LINE, canvas, footer, isNarrow, legend, line, linearScale, lines, linked } from "./plot.js";
-import { marker, series, text, widthOf, wrapped } from "./plot.js";
+import { marker, series, text, widthOf, worstCase, wrapped } from "./plot.js";
 
 const PADDING = 9;
 
@@ -58,6 +58,7 @@ export function intervalPlot(chart, width, linkOf) {
     reference && line(x(reference.value), from, x(reference.value), to, "reference"),
   ];
 
+  const toneOf = (point) => (point.hollow ? "caution" : "faint");
   const drawBar = (point, number, y, notes) =>
     svg(
       "g",
@@ -65,20 +66,17 @@ export function intervalPlot(chart, width, linkOf) {
       linked(
         linkOf(point, chart.series[number]),
         `${point.name}: ${described(point)}`,
-        point.worst != null && [
-          line(x(point.worst), y, x(point.value ?? point.worst), y, "slack"),
-          line(x(point.worst), y - 5, x(point.worst), y + 5, "limit"),
-        ],
+        point.worst != null && worstCase(x(point.value ?? point.worst), y, x(point.worst), y, true),
         point.low != null && point.high != null && line(x(point.low), y, x(point.high), y, "bar"),
-        point.value != null && marker(x(point.value), y, number, point.note),
+        point.value != null && marker(x(point.value), y, number, point.hollow),
         text(detailsAt - 8, y, point.text, {
           anchor: "end",
           tone: number ? "faint" : point.best ? "strong" : "",
         }),
         text(detailsAt, y, point.detail ?? "", { tone: "faint" }),
       ),
-      notesBeside && point.note && text(width - notesWidth, y, point.note, { tone: "caution" }),
-      lines(width, y + LINE - 1, notes, { anchor: "end", tone: "caution" }),
+      notesBeside && point.note && text(width - notesWidth, y, point.note, { tone: toneOf(point) }),
+      lines(width, y + LINE - 1, notes, { anchor: "end", tone: toneOf(point) }),
     );
 
   const top = reference ? 22 : 0;
@@ -115,20 +113,11 @@ export function intervalPlot(chart, width, linkOf) {
   const zero = Math.max(0, x.ticks.indexOf(0));
   const title = wrapped(chart.score_label, width, 12);
   const middle = Math.max((left + right) / 2, widest(title, 12) / 2);
-  const keyAt = y + 38 + (narrow ? title.length * LINE + 4 : 0);
-  const key =
-    chart.series.length > 1 &&
-    legend(
-      chart.series.map((each) => each.label),
-      0,
-      keyAt,
-      width,
-    );
-  const bottom = Math.max(y + 30 + title.length * LINE, key.bottom ?? 0);
+  const key = legend(chart, chart.series.length > 1, y + 42 + title.length * LINE, width);
   const notes = footer(
     chart.notes.map((note) => [note, "caution"]),
     width,
-    bottom,
+    key.bottom,
   );
   return canvas(
     width,

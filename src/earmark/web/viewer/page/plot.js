@@ -104,23 +104,41 @@ export function linearScale(values, from, to) {
   });
 }
 
-/** The series' labels flow into lines from (left, top). */
-export function legend(labels, left, top, width) {
-  let [x, y] = [left, top];
-  const drawn = labels.map((label, number) => {
-    const shown = fitted(label, width - left - 20);
+/** A dashed line from a score to a stroke at its worst case. Either it runs across, or up and down. */
+export const worstCase = (x1, y1, x2, y2, across) => [
+  line(x1, y1, x2, y2, "slack"),
+  across ? line(x2, y2 - 5, x2, y2 + 5, "limit") : line(x2 - 5, y2, x2 + 5, y2, "limit"),
+];
+
+/** A key to the chart's marks, and to its series if they are `named`. It flows into lines from `top`. */
+export function legend(chart, named, top, width) {
+  const points = chart.series.flatMap((each) => each.points);
+  const entries = [
+    ...(named ? chart.series : []).map(({ label }, number) => ({
+      label,
+      tone: `key ${series(number)}`,
+      draw: (x, y) => marker(x + 6, y, number),
+    })),
+    points.some((point) => point.hollow && point.value != null) && {
+      label: "leaves items out",
+      tone: "sign",
+      draw: (x, y) => marker(x + 6, y, 0, true),
+    },
+    points.some((point) => point.worst != null) && {
+      label: "at worst",
+      tone: "sign",
+      draw: (x, y) => worstCase(x, y, x + 11, y, true),
+    },
+  ].filter(Boolean);
+  let [x, y] = [0, top];
+  const drawn = entries.map(({ label, tone, draw }) => {
+    const shown = fitted(label, width - 20);
     const needed = widthOf(shown) + 36;
-    if (x > left && x + needed - 18 > width) [x, y] = [left, y + 22];
+    if (x > 0 && x + needed - 18 > width) [x, y] = [0, y + 22];
     x += needed;
-    const start = x - needed;
-    return svg(
-      "g",
-      { class: `key ${series(number)}` },
-      marker(start + 6, y, number),
-      text(start + 17, y, shown),
-    );
+    return svg("g", { class: tone }, draw(x - needed, y), text(x - needed + 17, y, shown));
   });
-  return { drawn, bottom: y + 12 };
+  return { drawn, bottom: entries.length ? y + 12 : top - 12 };
 }
 
 export const card = (title, caption, controls, ...content) =>

@@ -63,7 +63,7 @@ function verdictOf(board, ranking) {
       "p",
       {},
       reason,
-      warnings > 0 && html("b", {}, ` Mind the warning${warnings > 1 ? "s" : ""} below.`),
+      warnings > 0 && html("b", {}, ` See the warning${warnings > 1 ? "s" : ""} under the scores.`),
     ),
     pair && html("p", { class: "links" }, link(...pair), link(...pair.toReversed())),
   ];
@@ -100,8 +100,6 @@ function chartCard(board, ranking, charts) {
   const caption = [
     CAPTIONS[kind],
     ranked && "Ranks come from paired tests, and a range is a statistical tie.",
-    charts[0].series.some(({ points }) => points.some((point) => point.worst != null)) &&
-      "A dashed line leads to the worst case for the items left out.",
     ...(ranked ? worstCase : []),
   ];
   const linkOf = ({ run, variant }, series) =>
@@ -124,7 +122,7 @@ function chartCard(board, ranking, charts) {
 /** Many runs have too many pairs to read, so those of the first in rank come first. */
 function pairsCard(board, ranking) {
   const { header, rows, labels, notes } = ranking.pairs;
-  const options = unique(rows.flatMap(([a, b]) => [a.text, b.text])).map((run) => [run, `pairs with ${run}`]);
+  const options = unique(rows.flatMap(([a, b]) => [a.text, b.text])).map((run) => [run, `with ${run}`]);
   options.splice(rows.length > MOST_PAIRS_UNASKED ? 1 : 0, 0, ["*", "all pairs"]);
   const holder = html("div", {});
   const withLinks = ([a, b, ...figures]) => [
@@ -139,7 +137,7 @@ function pairsCard(board, ranking) {
   show(chosen("pairs", options));
   return card(
     "Differences",
-    `In ${ranking.name}. A name opens the items on which that run does better than the other.`,
+    `${ranking.name}, A minus B. A name opens the items on which that run does better than the other.`,
     rows.length > 3 && settingMenu("pairs", "Pairs", options, show),
     holder,
     noteList(notes),
@@ -179,7 +177,7 @@ function countsCard(board, ranking) {
   ];
   return card(
     "What became of the items",
-    board.scored && `As counted for ${ranking.name}.`,
+    board.scored && `As ${ranking.name} counts them.`,
     null,
     table({
       header: ["System", ...states].map((name) => ({ text: name[0].toUpperCase() + name.slice(1) })),

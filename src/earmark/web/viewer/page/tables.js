@@ -5,6 +5,8 @@ import { card } from "./plot.js";
 
 const MOST_COLUMNS_ON_A_PHONE = 4;
 
+const withItsArrow = (heading) => heading.replace(/ (?=[↑↓])/g, "\u00a0");
+
 export const noteList = (notes) =>
   notes.length > 0 &&
   html(
@@ -38,7 +40,7 @@ export function table({ header, rows, labels }) {
         html(
           "tr",
           {},
-          header.map((cell, at) => html("th", { class: kind(at) }, cell.text, detail(cell))),
+          header.map((cell, at) => html("th", { class: kind(at) }, withItsArrow(cell.text), detail(cell))),
         ),
       ),
       html(
