@@ -88,7 +88,7 @@ def choose_metrics(
 
     for name, signal in SIGNAL_METRICS.items():
         if signal.extra is not None:
-            check = partial(require, signal.extra, *signal.modules, needed_for=name)
+            check = partial(require, signal.extra, *signal.modules, needed_for=f"The metric {name}")
             found.open_for([name], check, required=bool(chosen))
 
     if not has_transcripts and (rates := [metric for metric in _ERROR_RATES if metric in chosen]):
