@@ -2,6 +2,7 @@ import math
 import threading
 import tracemalloc
 from dataclasses import replace
+from urllib.error import HTTPError
 
 import pytest
 
@@ -29,6 +30,7 @@ def test_packed_records_behave_as_in_a_dictionary():
         replace(answered(0), reply=None, error="it failed \ud800", latency_s=0.5, time_s=1.5),
         replace(answered(4), speech=Speech("ab", 1.0, "silent"), history=(Turn("user", ("a", Clip("b"))),)),
         replace(answered(5), reply=Reply("B", "length", details={"unpicklable": threading.Lock()})),
+        replace(answered(6), reply=Reply("B", details={"retried": HTTPError("url", 503, "busy", {}, None)})),
     ]
     assert list(Records(given).items()) == list({key_of(record): record for record in given}.items())
 

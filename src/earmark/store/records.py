@@ -68,8 +68,8 @@ class Records(MutableMapping[RecordKey, Record]):
         values = list(_record_values(record))  # pickling the dataclasses themselves is slower by half
         values[_REPLY] = record.reply and _reply_values(record.reply)
         try:
-            pickled = pickle.dumps(values)
-        except Exception:  # a user's model may put any object into a reply's details
+            pickle.loads(pickled := pickle.dumps(values))
+        except Exception:  # a user's model may put any object into a reply's details, and not all come back
             return record
         sample = self._samples.setdefault(stage, pickled[: 2 ** (_WINDOW_BITS - 1)])
         deflater = zlib.compressobj(wbits=-_WINDOW_BITS, memLevel=3, zdict=sample)
