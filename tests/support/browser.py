@@ -5,7 +5,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome")
+# The full browser draws a window and its toolbar for each page, even headless, at several times the cost.
+_NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 _FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
