@@ -5,7 +5,7 @@ import json
 import os
 import subprocess
 import sys
-import tarfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -29,13 +29,12 @@ for command in json.loads(sys.argv[1]):
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
     archive = subprocess.run(
-        ["git", "archive", RELEASE, "src"], cwd=Path(__file__).parents[2], capture_output=True
+        ["git", "archive", "--format=zip", RELEASE, "src"], cwd=Path(__file__).parents[2], capture_output=True
     )
     if archive.returncode:
         pytest.skip(f"needs the commit {RELEASE}")
     folder = tmp_path_factory.mktemp("release")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
-        tar.extractall(folder, filter="data")
+    zipfile.ZipFile(io.BytesIO(archive.stdout)).extractall(folder)
 
     def run(*commands):
         env = os.environ | {"PYTHONPATH": str(folder / "src")}
