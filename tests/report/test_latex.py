@@ -52,11 +52,18 @@ def test_a_table_spans_or_continues_as_it_must_and_loses_no_figure(down, across,
     assert sorted(map(int, re.findall(r"(\d+)\.25", written))) == [*range(1000, 1000 + down * across)]
 
 
+def test_a_pair_of_long_names_leaves_room_for_its_figures():
+    header = [*map(Cell, ("A", "B", "n", "A - B", "p (Holm)"))]
+    row = [Cell(NAMES[0]), Cell(NAMES[0]), Cell("1,000"), figure(7), Cell("<0.001")]
+    assert write_latex([ReportTable("Pairs", header, [row], labels=2)], []).count(r"\toprule") == 1
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 @pytest.mark.parametrize("document", CLASSES)
 def test_wide_and_long_tables_and_any_name_compile_and_fit_the_page(tmp_path, document):
     tables = [
         grid(NAMES, 1),
+        grid(["Распознаватель"], 3),
         grid(NAMES * 5, 11, title="模型 " + "x_y/" * 30, notes=["W" * 150, *["A note of some length."] * 40]),
         grid([f"m{row}" for row in range(90)], 1, notes=["note " * 200]),
         *[grid(["m"], 1)] * 60,  # more than LaTeX can hold back

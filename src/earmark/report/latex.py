@@ -15,16 +15,18 @@ from itertools import pairwise
 from earmark.report.table import PARTIAL, REWORDED, Cell, ReportTable, code_point
 from earmark.text import inert
 
-_COLUMN_EM, _PAGE_EM = 30, 46
-"""At 9 pt, each shrinks by a sixth: in a column of 80 mm, and on the narrowest usual page, `article`'s."""
+_COLUMN_EM, _PAGE_EM = 30, 50
+"""At 9 pt, each shrinks by up to a fifth: in a column of 80 mm, and on `article`'s narrow page."""
 _NOTE_LINE_EM = {"table": 26, "table*": 38}
 _PAGE_LINES, _NOTE_LINES = 38, 5
 _GAP_EM = 0.9
-_WIDEST_LABEL_EM = 17
+_WIDEST_LABEL_EM, _LABELS_EM = 17, 24
+"""One column of names, and all of them, as in a table of pairs."""
 _WIDEST_NOTE_EM = 8
 _ASIDE_SIZE = 0.85
 _LONGEST_WORD = 24
 _MOST_WAITING_FLOATS = 16
+_AFTER_LATIN = 0x250
 
 _ONLY_IN_T1 = "ĄąĘęĮįŲųǪǫÐðÞþĐđŊŋ«»‹›„‚˛"
 _ESCAPES = str.maketrans(
@@ -191,8 +193,8 @@ def _column(table: ReportTable, at: int, *, wrap: bool, stack: bool) -> _Column:
     widest_aside = max((_em(cell.aside) * _ASIDE_SIZE for cell in cells), default=0)
     if at < table.labels:
         layout = "l" if table.holds_text(at) else "r"
-        widths = [_em(cell.text) + _em(cell.aside) * _ASIDE_SIZE for cell in cells]
-        width = min(max(widths, default=0), _WIDEST_LABEL_EM) if wrap else max(widths, default=0)
+        widths = [_name_em(cell.text) + _em(cell.aside) * _ASIDE_SIZE for cell in cells]
+        width = min(max(widths, default=0), _label_room(table) if wrap else math.inf)
         lines = [math.ceil(1.15 * each / width) if each > width else 1 for each in widths]
         texts = [f"{text} {aside}".strip() for text, aside in zip(texts, asides, strict=True)]
         texts = [
@@ -219,6 +221,13 @@ def _column(table: ReportTable, at: int, *, wrap: bool, stack: bool) -> _Column:
         is_even = all(_em(cell.aside) * _ASIDE_SIZE > widest_aside / 2 for cell in cells if cell.text)
         header = rf"\multicolumn{{2}}{{{'c' if is_even or header_width > width else 'l'}}}{{{header}}}"
     return _Column(layout, header, texts, max(width, header_width), header_lines, lines)
+
+
+def _label_room(table: ReportTable) -> float:
+    long = sum(
+        any(_name_em(row[at].text) > _LABELS_EM / 3 for row in table.rows) for at in range(table.labels)
+    )
+    return min(_WIDEST_LABEL_EM, _LABELS_EM / max(1, long))
 
 
 def _header(cell: Cell, layout: str, room_em: float) -> tuple[str, float, int]:
@@ -302,6 +311,15 @@ def _width(columns: Sequence[_Column]) -> float:
 def _em(text: str) -> float:
     """Roughly its width in a Roman font."""
     return sum(map(_em_of, text))
+
+
+def _name_em(text: str) -> float:
+    """With room for the code points that pdfLaTeX prints for other scripts, so that such a name wraps."""
+    return _em(
+        "".join(
+            each if ord(each) < _AFTER_LATIN or ord(each) in _ESCAPES else code_point(each) for each in text
+        )
+    )
 
 
 def _em_of(character: str) -> float:
