@@ -48,6 +48,15 @@ def test_a_saved_plot_has_its_figures_and_a_saved_heat_map_names_its_metric(serv
     assert "rows: Accuracy (%) ↑ by side" in saved_texts(page, "Groups")
 
 
+def test_a_name_stays_text_and_a_link_to_an_unknown_metric_says_so(serve, page):
+    runs = [run_of("<b>a\x0bb\u202e", sided(6), {0}), run_of("x" + "😀" * 99, sided(6), {0})]
+    page.goto(f"{serve(runs)}#metric=bleu")
+    expect(page.locator(".notice")).to_have_text("The link names bleu, which is not here.")
+    assert "\u202e" not in page.locator("main").text_content()
+    texts = saved_texts(page, "Scores")
+    assert ("<b>a b " in texts, "\ufffd" in "".join(texts)) == (True, False)
+
+
 def test_the_html_file_has_the_leader_ranks_and_differences_of_compare(page, here):
     quitter("quits", sided(20), range(0, 20, 2)), run_of("tries", sided(20), range(1, 20))
     assert earmark_cli("view", "runs", "--html", "page.html").status == 0

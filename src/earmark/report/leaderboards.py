@@ -145,11 +145,11 @@ def _items_note(comparison: BenchmarkComparison, shown: Sequence[Measure | str])
     found = (
         comparison.score(e, each) for e in comparison.given for each in shown if isinstance(each, Measure)
     )
-    size = "" if "n" in shown else f" (n={_span(each.score.n for each in found if each)})"
+    size = "" if "n" in shown else f" (n={span(each.score.n for each in found if each)})"
     return f"Each is on the run's own items{size}, with its 95% interval."
 
 
-def _span(sizes: Iterable[int | None]) -> str:
+def span(sizes: Iterable[int | None]) -> str:
     known = sorted(filter(None, sizes))
     return "–".join(f"{size:,}" for size in dict.fromkeys(known[:1] + known[-1:])) or "0"
 
@@ -194,7 +194,7 @@ def _split_table(
     for part, found in scores.items():
         cells = [score_cell(score) for score in found]
         sizes = [*{cell.n for cell in cells if cell.n}]
-        header = Cell(part, f"n={_span(sizes)}", n=sizes[0] if len(sizes) == 1 else None)
+        header = Cell(part, f"n={span(sizes)}", n=sizes[0] if len(sizes) == 1 else None)
         columns.append([header, *_with_best(comparison, headline, cells)])
     title = f"{comparison.title}: {comparison.heading(headline)} by {by}"
     key = f"{comparison.key}: {with_unit(comparison.name_of(headline), headline.metric)} by {by}"

@@ -13,6 +13,7 @@ from earmark.report.leaderboards import (
     fact_cells,
     headline_cells,
     leaderboard,
+    span,
     variant_tables,
     win_rate_table,
     worst_case_notes,
@@ -168,11 +169,11 @@ def _group_maps(comparison: BenchmarkComparison) -> Iterator[Json]:
         rows = []
         for name in groups:
             cells = [cells.get((tag, name), Cell()) for cells in by_run]
-            sizes = sorted(cell.n for cell in cells if cell.n is not None)
-            span = "–".join(f"{size:,}" for size in dict.fromkeys(sizes[:1] + sizes[-1:]))
             marked = cells if upwards is None else mark_best(cells, upwards)
             described = [_describe_cell(cell) | {"merit": _merit(cell, upwards)} for cell in marked]
-            rows.append({"label": name, "remark": f"n = {span}", "cells": described})
+            rows.append(
+                {"label": name, "remark": f"n = {span(cell.n for cell in cells)}", "cells": described}
+            )
         yield {
             "tag": tag,
             "title": f"{comparison.title}: {comparison.heading(headline, '')} by {tag}",

@@ -6,9 +6,14 @@ export const html = (tag, attributes, ...children) =>
 export const svg = (tag, attributes, ...children) =>
   build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+// A control character would spoil a saved SVG, and a change of direction reverse the figures after a name.
+const CONTROLS = /(?![\t\n\r])[\p{Cc}\u202a-\u202e\u2066-\u2069\ufffe\uffff]/gu;
+
 export function fill(element, ...children) {
   element.replaceChildren();
-  for (const child of children.flat(Infinity)) if (child != null && child !== false) element.append(child);
+  for (const child of children.flat(Infinity))
+    if (child != null && child !== false)
+      element.append(typeof child === "string" ? child.replace(CONTROLS, " ") : child);
   return element;
 }
 

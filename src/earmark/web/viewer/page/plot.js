@@ -61,10 +61,11 @@ export function widthOf(content, size = 13, weight = 400) {
 
 /** Cut in the middle, since names tend to differ at their ends. */
 export function fitted(content, width, size) {
-  let kept = Math.min(Math.ceil(content.length / 2), 60);
+  const letters = [...content];
+  let kept = Math.min(Math.ceil(letters.length / 2), 60);
   let shown = content;
   while (widthOf(shown, size) > width && --kept > 1)
-    shown = `${content.slice(0, kept)}…${content.slice(-kept)}`;
+    shown = [...letters.slice(0, kept), "…", ...letters.slice(-kept)].join("");
   return shown;
 }
 

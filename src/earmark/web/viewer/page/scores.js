@@ -41,10 +41,12 @@ export function scoresPage(board, confusions) {
   const isAsked = ({ metric, rule }) =>
     metric === (setting("metric") ?? board.metric) && rule === (setting("rule") ?? board.rule);
   menu.value = Math.max(0, rankings.findIndex(isAsked));
+  const asked = [setting("metric"), setting("rule")].filter(Boolean).join(", ");
   show(rankings[menu.value]);
   return html(
     "div",
     { class: "sheet" },
+    !rankings.some(isAsked) && notices([`The link names ${asked}, which is not here.`]),
     html("div", { class: "verdict" }, verdict, rankings.length > 1 && menu),
     cards,
   );
