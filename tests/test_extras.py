@@ -19,4 +19,4 @@ def test_someone_without_a_clone_is_told_the_packages(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(InputError) as raised:
         require("made-up", "no_such_module", needed_for="A test")
-    assert str(raised.value).endswith('Without a clone, run: pip install "fft[fast]>=1.5"')
+    assert 'Run: pip install "fft[fast]>=1.5" (or, in a clone' in str(raised.value)

@@ -10,9 +10,10 @@ def require(extra: str, *modules: str, needed_for: str) -> None:
     """Check, without importing them, that the modules of an extra are installed."""
     missing = [module for module in modules if not _installed(module)]
     if missing:
-        advice = f'In a clone of Earmark, run: pip install ".[{extra}]"'
+        in_clone = f'pip install ".[{extra}]"'
+        advice = f"In your clone of Earmark, run: {in_clone}"
         if packages := _packages(extra):
-            advice += f"\nWithout a clone, run: pip install {packages}"
+            advice = f"Run: pip install {packages} (or, in a clone of Earmark: {in_clone})"
         raise InputError(f"{needed_for} needs {', '.join(missing)}. {advice}")
 
 
