@@ -102,7 +102,7 @@ def _attend_to_encoder(
 
 def _logits(head: torch.nn.Linear, states: torch.Tensor) -> torch.Tensor:
     """For a few rows and a whole vocabulary, MKL is twice as fast with the weights on the left."""
-    logits = (head.weight @ states.flatten(0, -2).T).T.unflatten(0, states.shape[:-1])
+    logits = (head.weight @ states.flatten(0, -2).T).T.reshape(*states.shape[:-1], -1)
     return logits if head.bias is None else logits + head.bias
 
 
@@ -127,7 +127,7 @@ def search_greedily(
     """
     tokens, encoded, cache = input_ids, inputs["encoder_outputs"][0], None
     rows, unread = list(range(len(tokens))), tokens
-    ended = {}
+    ended: dict[int, torch.Tensor] = {}
     while rows:
         output = model(decoder_input_ids=unread, encoder_outputs=(encoded,), cache=cache, use_cache=True)
         scores = logits_processor(tokens, output.logits[:, -1].to(tokens.device, torch.float32).contiguous())

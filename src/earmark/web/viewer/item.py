@@ -186,7 +186,7 @@ def _alignments(column: Column, item: Item) -> dict[str, Steps]:
     stages = dict.fromkeys(
         rule.stage for rule in rules if rule.score_item in (WER.score_item, CER.score_item)
     )
-    found = {}
+    found: dict[str, Steps] = {}
     for stage in stages:
         record = answer_record(column.run, item, column.variant, stage)
         if answer := answer_from(column.run, column.entry.run.benchmark, item, record):
