@@ -30,8 +30,8 @@ from earmark.runner.runner import Runner
 from earmark.runner.stopping import Budget, RepeatedFailureError
 from earmark.scoring.own_metrics import OwnMetric
 from earmark.store import hashes
-from earmark.store.folder import RecordKey
 from earmark.store.manifest import Settings, SystemEntry
+from earmark.store.records import RecordKey
 from earmark.store.stages import CONTROLS, transcript_stage
 from earmark.types import Clip, Decoding, Item, Record, Request, Role, Skipped, picture_of, sound_of
 

@@ -20,7 +20,7 @@ from earmark.models.system import System, open_recogniser
 from earmark.runner.job import Job, Parts
 from earmark.runner.runner import Runner
 from earmark.spec import expand_list
-from earmark.store.folder import RecordKey
+from earmark.store.records import RecordKey
 from earmark.store.stages import CONTROLS, OWN_TEXT, ROTATED, WORDS_ONLY, rotation_variant, transcript_stages
 from earmark.types import ORIGINAL, Clip, Media, Record, Role, picture_of, with_media
 

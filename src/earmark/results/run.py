@@ -19,8 +19,9 @@ from earmark.scoring.aggregation import ItemScoreSet, aggregate, count_states
 from earmark.scoring.differences import Difference, find_differences
 from earmark.scoring.gaps import Gap, find_gaps
 from earmark.scoring.transcripts.analysis import Analysis
-from earmark.store.folder import RecordKey, StoredRun
+from earmark.store.folder import StoredRun
 from earmark.store.manifest import Manifest
+from earmark.store.records import RecordKey
 from earmark.store.stages import ENCODE, NOT_DONE, stage_kind
 from earmark.types import ORIGINAL, Against, Counts, Item, Record, Score
 

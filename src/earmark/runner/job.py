@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from earmark.store.folder import RecordKey
+from earmark.store.records import RecordKey
 from earmark.types import ORIGINAL, Clip, Record, Request, Role, Turn
 
 Input = TypeVar("Input")

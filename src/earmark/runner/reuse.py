@@ -17,14 +17,9 @@ from earmark.models.system import System
 from earmark.runner.generations import NAMED, PRECISION, Command, Generation, Reported, agree
 from earmark.runner.reply_cache import ReplyCache
 from earmark.store.artifacts import MediaCache
-from earmark.store.folder import (
-    RunWriter,
-    StoredRun,
-    find_runs,
-    key_of,
-    read_manifest,
-)
+from earmark.store.folder import RunWriter, StoredRun, find_runs, read_manifest
 from earmark.store.manifest import Manifest, PriceEntry, Reused, StageEntry
+from earmark.store.records import key_of
 from earmark.store.stages import DERIVE, ENCODE, NOT_DONE, is_verdict, stage_group, stage_kind
 from earmark.types import ANSWER, Record
 

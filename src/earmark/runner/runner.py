@@ -17,8 +17,9 @@ from earmark.runner.settings import RunnerSettings
 from earmark.runner.stage import Setup, Stage
 from earmark.runner.stopping import Budget, CircuitBreaker
 from earmark.store.artifacts import ArtifactCache
-from earmark.store.folder import RecordKey, RunWriter, StoredRun, open_for_writing
+from earmark.store.folder import RunWriter, StoredRun, open_for_writing
 from earmark.store.manifest import Manifest
+from earmark.store.records import RecordKey
 from earmark.store.stages import NOT_DONE, stage_group, variant_kind
 from earmark.types import ANSWER, ORIGINAL, Item, Outcome, Progress, Record, Reply, Request
 

@@ -22,8 +22,9 @@ from earmark.runner.job import Job, Turns
 from earmark.runner.reuse import Reusable
 from earmark.runner.stopping import CircuitBreaker
 from earmark.store.artifacts import ArtifactCache
-from earmark.store.folder import RunWriter, key_of
+from earmark.store.folder import RunWriter
 from earmark.store.hashes import request_hash
+from earmark.store.records import key_of
 from earmark.store.speech import hold_speech, save_speech
 from earmark.types import ANSWER, Clip, Outcome, Part, Record, Reply, Request, Turn
 

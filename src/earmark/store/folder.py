@@ -16,9 +16,7 @@ from earmark.errors import InputError, StoppedError
 from earmark.store import schema
 from earmark.store.hashes import renamed_judge_id
 from earmark.store.manifest import FORMAT_VERSION, Manifest
-from earmark.store.records import RecordKey as RecordKey
-from earmark.store.records import Records
-from earmark.store.records import key_of as key_of
+from earmark.store.records import RecordKey, Records, key_of
 from earmark.types import ANSWER, Item, Record
 
 MANIFEST, ITEMS, RECORDS, SCORES = "manifest.json", "items.jsonl", "records.jsonl", "scores.json"

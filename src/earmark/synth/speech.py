@@ -13,7 +13,7 @@ from earmark.models.system import System, open_system
 from earmark.runner.job import Job
 from earmark.runner.runner import Runner
 from earmark.spec import parse_spec
-from earmark.store.folder import key_of
+from earmark.store.records import key_of
 from earmark.store.speech import speech_clip
 from earmark.synth.folder import SetFolder, save_new
 from earmark.synth.scripts import Script, Turn
