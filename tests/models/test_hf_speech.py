@@ -8,6 +8,7 @@ import pytest
 import soundfile
 import torch
 import transformers
+from transformers.models.whisper.modeling_whisper import WhisperAttention
 
 from earmark.errors import InputError, ItemError
 from earmark.models.hf.shortcuts import shortcuts
@@ -97,23 +98,34 @@ def test_a_clip_is_encoded_once_and_decoded_only_until_it_ends(whisper, proposal
     assert sum(rows for rows, *_ in shapes["WhisperDecoder"]) == 2 + sum(tokens)  # and the two languages
 
 
-@pytest.mark.parametrize("adapted", [None, "k_proj", "v_proj", "q_proj", "proj_out"])
+class GatedAttention(WhisperAttention):
+    def forward(self, *inputs, **options):
+        return super().forward(*inputs, **options)[0] / 3, None
+
+
+@pytest.mark.parametrize("change", [None, "k_proj", "v_proj", "q_proj", "proj_out", "hook", "subclass"])
 @torch.no_grad()
-def test_whispers_shortcuts_give_the_networks_own_logits_and_leave_no_trace(adapted):
+def test_whispers_shortcuts_give_the_networks_own_logits_and_leave_no_trace(change):
     torch.manual_seed(0)
     sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 16}
     stacks = {f"{part}_{name}": size for part in ("encoder", "decoder") for name, size in sizes.items()}
     config = transformers.WhisperConfig(**stacks, d_model=16, max_source_positions=20)
     network = transformers.WhisperForConditionalGeneration(config).eval()
-    if adapted:
-        network = peft.get_peft_model(network, peft.LoraConfig(target_modules=[adapted]))
+    attention = network.get_decoder().layers[0].encoder_attn
+    if change == "hook":
+        attention.v_proj.register_forward_hook(lambda _layer, _inputs, output: output / 3)
+    elif change == "subclass":
+        attention.__class__ = GatedAttention
+    elif change:
+        network = peft.get_peft_model(network, peft.LoraConfig(target_modules=[change]))
     for parameter in network.parameters():  # biases and adapters start at zero
         parameter.normal_(std=0.5)
     inputs = {"input_features": torch.randn(3, 80, 40), "decoder_input_ids": torch.randint(999, (3, 4))}
     others = inputs | {"input_features": torch.randn(3, 80, 40)}
     expected = [network(**each).logits for each in (inputs, others)]
-    with shortcuts(network):
+    with pytest.raises(KeyError), shortcuts(network):  # noqa: PT012
         found = [network(**each).logits for each in (inputs, others)]
+        raise KeyError
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
     assert not any("forward" in vars(layer) or layer._forward_pre_hooks for layer in network.modules())
 
