@@ -109,6 +109,19 @@ def test_codecs_get_a_panel_against_bit_rate_for_each_shown_metric(here, drawn):
     assert [[x, y] for x, y, _ in dots(left)] == sorted(points)
 
 
+def test_a_run_that_keeps_a_curve_from_being_drawn_is_named(here, drawn, capsys):
+    write_audio(here / "a.wav", tone(440, 1))
+    (here / "mine.py").write_text("def half(samples, rate_hz):\n    return samples.round(1)\n")
+    codecs = ["opus:24k,12k", "python:mine.py:half,name=Mine"]
+    comparison = earmark.compare(
+        list(earmark.run_codecs(codecs, ["a.wav"], metrics="si_snr", progress=False))
+    )
+    assert drawn(comparison, chart="bit-rate").axes[0].get_xscale() == "log"
+    assert "no place for" not in capsys.readouterr().err
+    assert drawn(comparison).axes[0].get_xscale() == "linear"
+    assert "The bit-rate chart has no place for Mine" in capsys.readouterr().err
+
+
 def test_each_format_is_written_with_names_as_text_and_fonts_that_publishers_take(rivals, here):
     for name in ("a.svg", "a.pdf", "new/A.PNG", "b.pdf"):
         outcome = earmark_cli("compare", rivals, "--plot", name, "--format", "latex")

@@ -100,6 +100,7 @@ class Comparison:
         with writing_output(file, "Name another file for --plot.") as output:
             missing = write_figure(plan, output, file.suffix.lower().removeprefix("."))
         messages = [flag.message for flag in self._flags() if flag not in compared.win_rates.flags]
+        messages += plan.warnings
         if missing:
             messages.append(
                 f"No installed font has {missing}, so {file} shows code points instead. "

@@ -35,6 +35,7 @@ class FigurePlan:
     charts: Sequence[Chart]
     """All of one kind."""
     notes: Sequence[str]
+    warnings: Sequence[str] = ()
 
     @property
     def texts(self) -> Iterator[str]:
@@ -63,7 +64,7 @@ def plan_figure(views: Sequence[BenchmarkComparison], kind: str | None, by: str 
         raise InputError("--plot draws the scores of runs. Name some, or their folder.")
     if by and kind not in (None, "scores"):
         raise InputError(f"--by splits only the chart of scores, and not that of {kind}. Drop one of them.")
-    kind = kind or ("scores" if by else _usual_kind(views))
+    kind, warnings = (kind or "scores", []) if kind or by else _usual_kind(views)
     panels = [
         (view, chart) for view in views for chart in (_group_charts(view, by) if by else CHARTS[kind](view))
     ]
@@ -78,20 +79,33 @@ def plan_figure(views: Sequence[BenchmarkComparison], kind: str | None, by: str 
     notes = [_method_note(panels), *_omission_notes(panels)]
     notes += [note for chart in drawn for note in chart.notes]
     notes += [f"There is no such chart of {listed(undrawn)}."] if undrawn else []
-    return FigurePlan(drawn if drawn[0].is_curve else _with_same_rows(drawn), [*dict.fromkeys(notes)])
+    drawn = drawn if drawn[0].is_curve else _with_same_rows(drawn)
+    return FigurePlan(drawn, [*dict.fromkeys(notes)], warnings)
 
 
-def _usual_kind(views: Sequence[BenchmarkComparison]) -> str:
-    """A curve, if every benchmark has one with more than a point, and no run is missing from it."""
+def _usual_kind(views: Sequence[BenchmarkComparison]) -> tuple[str, list[str]]:
+    """A curve, if every benchmark has one with more than a point, and no run is missing from it.
 
-    def suits(make: _Maker, benchmark: str) -> bool:
+    Otherwise the scores, with a warning for each curve that only lacks some runs.
+    """
+
+    def missing(make: _Maker, benchmark: str) -> list[str] | None:
         alike = [view for view in views if view.benchmark == benchmark]
         runs = [p.run for view in alike for chart in make(view) for each in chart.series for p in each.points]
-        return len(runs) > len(alike) and {*runs} >= {entry.label for entry in alike[0].given}
+        return [e.label for e in alike[0].given if e.label not in runs] if len(runs) > len(alike) else None
 
-    benchmarks = {view.benchmark for view in views}
-    curves = ("checkpoints", "degradation", "bit-rate")
-    return next((kind for kind in curves if all(suits(CHARTS[kind], name) for name in benchmarks)), "scores")
+    warnings = []
+    for kind in ("checkpoints", "degradation", "bit-rate"):
+        found = [missing(CHARTS[kind], name) for name in dict.fromkeys(view.benchmark for view in views)]
+        if None in found:
+            continue
+        if not (labels := dict.fromkeys(label for each in found for label in each or ())):
+            return kind, []
+        warnings.append(
+            f"The {kind} chart has no place for {listed(labels)}, so the figure shows the scores. "
+            f"--chart {kind} draws it for the other runs."
+        )
+    return "scores", warnings
 
 
 def _headline_chart(comparison: BenchmarkComparison) -> Chart:
