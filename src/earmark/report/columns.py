@@ -102,7 +102,8 @@ def _columns_of(comparison: BenchmarkComparison) -> Mapping[str, Measure | str]:
             columns[measure.metric] = measure
     columns |= {f"{measure.metric}:{measure.rule}": measure for measure in comparison.measures}
     for fact in FACTS:
-        if any(cell.text for cell in fact_cells(comparison, fact)):
+        # A lone run has no rank, but the command for several should work for one too.
+        if fact == "rank" or any(cell.text for cell in fact_cells(comparison, fact)):
             columns.setdefault(fact, fact)
     return columns
 
