@@ -284,7 +284,8 @@ def test_a_codec_that_raises_on_a_clip_ranks_last_however_good_the_rest(here, me
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_looping_reply_does_not_turn_a_clear_loss_into_a_tie(here, order):
-    errors = {"good": [n % 2 for n in range(12)], "bad": [3 + n % 2 * (n % 3 > 0) for n in range(12)]}
+    # Their differences have no skew to correct for, so the textbook test applies.
+    errors = {"good": [0, 1, 0, 1] * 3, "bad": [3, 4, 4, 3] * 3}
     for name, counts in errors.items():
         replies = [" ".join(["no"] * wrong + ["yes"] * (4 - wrong)) for wrong in counts]
         if name == "bad":
