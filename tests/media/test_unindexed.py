@@ -1,11 +1,12 @@
 import io
 
+import av
 import numpy as np
 import pytest
 
 from earmark.media import decoders, source, unindexed
 from earmark.media.audio import decode_audio
-from tests.support.media import noise, write_audio
+from tests.support.media import noise, tone, write_audio
 
 
 @pytest.fixture(autouse=True)
@@ -43,3 +44,13 @@ def test_the_file_is_read_through_once_for_all_its_spans(tmp_path, monkeypatch):
     sizes.clear()
     decode_audio(path, None, 730, 731)
     assert sum(sizes) < path.stat().st_size / 4
+
+
+@pytest.mark.parametrize("start_s", [2.5, 9])
+def test_a_span_of_ac3_is_in_its_place_though_a_frame_lasts_no_whole_number_of_ticks(tmp_path, start_s):
+    path = write_audio(tmp_path / "a.ac3", tone(440, 11, 44100), 44100)
+    with av.open(path) as container:
+        whole = np.concatenate([frame.to_ndarray()[0] for frame in container.decode()])
+    span = decode_audio(path, None, start_s, start_s + 1).samples
+    # One sample off would be 0.03. The decoder's dither is far less.
+    np.testing.assert_allclose(span, whole[round(start_s * 44100) :][:44100], atol=0.005)

@@ -16,7 +16,7 @@ COLOURS = {
     "black": (15, 15, 15),
 }
 
-_FFMPEG_SOUND_CODECS = {".m4a": "aac", ".aac": "aac", ".mp3": "libmp3lame", ".webm": "libopus"}
+_FFMPEG_SOUND_CODECS = {".m4a": "aac", ".aac": "aac", ".ac3": "ac3", ".mp3": "libmp3lame", ".webm": "libopus"}
 
 
 def tone(hz, seconds, rate_hz=16000):

@@ -207,7 +207,8 @@ def _seek(
 
     stream = _require_sound(container)
     rate_hz, anchor_s = anchor.sample_rate, _time_s(anchor, stream)
-    target_s = anchor_s + start_s - anchor_position / rate_hz - _RUN_UP_S
+    pace = _pace(container, stream, anchor)
+    target_s = anchor_s + (start_s - anchor_position / rate_hz - _RUN_UP_S) / pace
     try:
         if kept is None:
             container.seek(ticks(target_s, stream), stream=stream)
@@ -220,11 +221,22 @@ def _seek(
         return None
     if frame is None or _time_s(frame, stream) > target_s + _RUN_UP_S / 2:
         return None
-    distance = (_time_s(frame, stream) - anchor_s) * rate_hz
+    distance = (_time_s(frame, stream) - anchor_s) * pace * rate_hz
     # Matroska keeps only milliseconds, but a frame starts a whole number of steps after another.
     coarse = seconds(rate_hz, stream) > 1
     step = _FRAME_STEP.get(stream.codec_context.codec.canonical_name, anchor.samples) if coarse else 1
     return _placed(chain([frame], frames), stream, anchor_position + round(distance / step) * step)
+
+
+def _pace(container: InputContainer, stream: AudioStream, frame: AudioFrame) -> float:
+    """The seconds of sound in one second of timestamps.
+
+    Bare AC-3 has none, so FFmpeg adds up its frames' lengths, each rounded down to a tick. At 44.1 kHz that
+    loses 0.8 s in an hour.
+    """
+    if container.format.name in ("ac3", "eac3") and frame.duration:
+        return frame.samples / frame.sample_rate / seconds(frame.duration, stream)
+    return 1.0
 
 
 def _placed(
