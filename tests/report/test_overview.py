@@ -105,6 +105,17 @@ def test_a_suite_is_one_column_and_alone_shows_its_members():
     ]
 
 
+def test_a_suite_has_a_mean_for_each_rule_that_is_shown():
+    lenient = {"official": lambda item, reply: 1.0}
+    sys.modules["earmark.benchmarks.duo"].BENCHMARKS = [
+        choices("duo/a", 4, **lenient),
+        choices("duo/b", 6, **lenient),
+    ]
+    run(["duo", "quiz"], first)
+    assert texts(summary(show="accuracy,accuracy:official")) == [["first", "62.5", "100.0", "25.0", "100.0"]]
+    assert texts(summary(rule="official")) == [["first", "100.0", "100.0"]]
+
+
 def test_a_suite_that_nobody_finished_shows_its_members():
     run(["duo/a", "quiz"], first)
     run(["duo/b"], second)

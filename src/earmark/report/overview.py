@@ -29,8 +29,7 @@ class _Column:
 
 
 def overview_table(compared: ComparedRuns) -> ReportTable:
-    rules = (each.headline.rule for each in compared.benchmarks if not each.is_only_careful(each.headline))
-    rule = next(rules, "careful")
+    rule = _rules_of(compared.benchmarks)[0]
     columns = list(_columns(compared, rule))
     systems = list(dict.fromkeys(entry.label for each in compared.benchmarks for entry in each.given))
     grid = [[each.header, *(each.cells.get(system, _NOT_RUN) for system in systems)] for each in columns]
@@ -66,12 +65,12 @@ def _columns(compared: ComparedRuns, stated_rule: str) -> Iterator[_Column]:
         if suite not in suites:
             yield _benchmark_column(left.pop(0), stated_rule)
             continue
-        members = _members(left, suites[suite]) or left[:1]
+        members = _members(left, suites[suite][0]) or left[:1]
         left = [each for each in left if each not in members]
         if len(members) == len(compared.benchmarks) or len(members) == 1:
             yield from (_benchmark_column(member, stated_rule) for member in members)
         if len(members) > 1:
-            yield _suite_column(suites[suite], stated_rule)
+            yield from (_suite_column(means, stated_rule) for means in suites[suite])
 
 
 def _members(
@@ -81,16 +80,21 @@ def _members(
     return [each for each in comparisons if entries.intersection(each.given)]
 
 
-def _means(compared: ComparedRuns, suite: str) -> list[SuiteMean]:
-    """None unless some system has the mean, and it is of the scores that were asked for."""
+def _means(compared: ComparedRuns, suite: str) -> list[list[SuiteMean]]:
+    """For each rule that is shown. None unless some system has each, and they are of the shown metric."""
     means = [mean for mean in compared.means if mean.suite == suite]
     members = _members(compared.benchmarks, means)
-    rule = next((each.headline.rule for each in members if each.headline.rule != "careful"), "careful")
-    means = [mean for mean in means if mean.rule == rule]
+    by_rule = [[mean for mean in means if mean.rule == rule] for rule in _rules_of(members)]
     are_declared = all(
         each.headline.metric == each.given[0].run.benchmark.rules[0].metric for each in members
     )
-    return means if are_declared and any(mean.full for mean in means) else []
+    return by_rule if are_declared and all(any(mean.full for mean in each) for each in by_rule) else []
+
+
+def _rules_of(comparisons: Sequence[BenchmarkComparison]) -> list[str]:
+    """Those that were asked for. A metric that has only the careful one says nothing of that."""
+    rules = (each.headline.rule for each in comparisons if not each.is_only_careful(each.headline))
+    return [*dict.fromkeys(rules)] or ["careful"]
 
 
 def _benchmark_column(comparison: BenchmarkComparison, stated_rule: str) -> _Column:
