@@ -8,22 +8,15 @@ from typing import Any
 from earmark.report.leaderboards import (
     difference_cell,
     heading_cell,
+    headline_cells,
     partial_notes,
     rule_note,
     worst_case_notes,
 )
-from earmark.report.table import (
-    PARTIAL,
-    Cell,
-    ReportTable,
-    count_cell,
-    mark_best,
-    score_cell,
-    table_from_columns,
-)
+from earmark.report.table import PARTIAL, Cell, ReportTable, count_cell, score_cell, table_from_columns
 from earmark.results.compare.benchmark import BenchmarkComparison, PairedDifference
 from earmark.results.compare.curves import BIT_RATE, Curve, find_curves, find_rate_curves
-from earmark.results.formatting import format_value, heading, is_ranked, metric_name
+from earmark.results.formatting import format_value, heading, metric_name
 from earmark.stats.significance import LEVEL
 
 _BAR_WIDTH = 32
@@ -42,9 +35,7 @@ def _step_tables(comparison: BenchmarkComparison, *, drawn: bool) -> Iterator[Re
         entries = list(curve.points.values())
         if len(entries) < 2:
             continue
-        cells = [score_cell(comparison.scores[entry]) for entry in entries]
-        if is_ranked(headline.metric):
-            cells = mark_best(cells, comparison.higher_is_better(headline))
+        cells = headline_cells(comparison, entries)
         steps = (
             Cell(f"{step}{PARTIAL if e.shortfall else ''}", value=step) for step, e in curve.points.items()
         )

@@ -157,11 +157,11 @@ def span(sizes: Iterable[int | None]) -> str:
 def group_table(comparison: BenchmarkComparison, tag: str, variant: str = ORIGINAL) -> ReportTable:
     measure = comparison.headline.under(variant)
     entries = [entry for entry in comparison.ranked if variant == ORIGINAL or measure in entry.score_sets]
-    scores = {
-        value: [comparison.score(e, measure, {tag: [value]}) for e in entries]
+    parts = {
+        value: _marked_cells(comparison, [comparison.score(e, measure, {tag: [value]}) for e in entries])
         for value in comparison.groups(tag)
     }
-    table = _split_table(comparison, entries, tag, scores)
+    table = _split_table(comparison, entries, tag, parts)
     under = "" if variant == ORIGINAL else f", under {variant}"
     return replace(table, title=table.title + under, key=table.key + under)
 
@@ -174,10 +174,11 @@ def variant_tables(comparison: BenchmarkComparison, tag: str | None) -> Iterator
     ]
     if not variants:
         return
-    scores = {
-        name: [comparison.score(e, headline.under(name)) for e in entries] for name in (ORIGINAL, *variants)
+    parts = {
+        name: _marked_cells(comparison, [comparison.score(e, headline.under(name)) for e in entries])
+        for name in variants
     }
-    yield _split_table(comparison, entries, "variant", scores)
+    yield _split_table(comparison, entries, "variant", {ORIGINAL: headline_cells(comparison), **parts})
     if tag:
         yield from (group_table(comparison, tag, name) for name in variants)
 
@@ -186,22 +187,21 @@ def _split_table(
     comparison: BenchmarkComparison,
     entries: Sequence[Entry],
     by: str,
-    scores: Mapping[str, Sequence[FullScore | None]],
+    parts: Mapping[str, Sequence[Cell]],
 ) -> ReportTable:
     """The entries' scores in each group or variant, which go down the side if they are many."""
     headline = comparison.headline
     columns = [[Cell("System"), *map(_name, entries)]]
-    for part, found in scores.items():
-        cells = [score_cell(score) for score in found]
+    for part, cells in parts.items():
         sizes = [*{cell.n for cell in cells if cell.n}]
         header = Cell(part, f"n={span(sizes)}", n=sizes[0] if len(sizes) == 1 else None)
-        columns.append([header, *_with_best(comparison, headline, cells)])
+        columns.append([header, *cells])
     title = f"{comparison.title}: {comparison.heading(headline)} by {by}"
     key = f"{comparison.key}: {with_unit(comparison.name_of(headline), headline.metric)} by {by}"
     notes = [f"{rule_note(comparison)} {_items_note(comparison, ['n'])}"]
     notes += worst_case_notes(list(chain.from_iterable(columns))) if len(entries) > 1 else []
     table = table_from_columns(title, columns, notes=[*notes, *partial_notes(entries)], key=key)
-    return table.transposed(by) if len(scores) > max(_MOST_GROUPS_ACROSS, len(entries)) else table
+    return table.transposed(by) if len(parts) > max(_MOST_GROUPS_ACROSS, len(entries)) else table
 
 
 def leading_tag(comparison: BenchmarkComparison) -> str | None:
@@ -234,11 +234,23 @@ def _win_rate_cell(rate: WinRate) -> Cell:
     return Cell(format_value("mean_win_rate", rate.value), value=rate.value, omitted=rate.omitted, note=words)
 
 
-def headline_cells(comparison: BenchmarkComparison) -> list[Cell]:
-    """In rank order. A run that another leads on their shared items is not the best, whatever its figure."""
-    cells = [score_cell(comparison.scores[entry]) for entry in comparison.ranked]
-    marked = zip(_with_best(comparison, comparison.headline, cells), comparison.ranked, strict=True)
-    return [replace(cell, best=cell.best and not comparison.led_by[entry.label]) for cell, entry in marked]
+def headline_cells(comparison: BenchmarkComparison, entries: Sequence[Entry] = ()) -> list[Cell]:
+    """Of these runs, or else of all in rank order.
+
+    One that another of them leads on their shared items is not the best, whatever its figure.
+    """
+    entries = entries or comparison.ranked
+    labels = {entry.label for entry in entries}
+    cells = _marked_cells(comparison, [comparison.scores[entry] for entry in entries])
+    return [
+        replace(cell, best=cell.best and labels.isdisjoint(comparison.led_by[entry.label]))
+        for cell, entry in zip(cells, entries, strict=True)
+    ]
+
+
+def _marked_cells(comparison: BenchmarkComparison, scores: Sequence[FullScore | None]) -> Sequence[Cell]:
+    """For scores in the headline's metric."""
+    return _with_best(comparison, comparison.headline, [*map(score_cell, scores)])
 
 
 def _score_cells(

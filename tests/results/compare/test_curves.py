@@ -93,3 +93,26 @@ def test_a_checkpoint_that_fails_the_gate_early_stays_on_its_curve(here):
         )
     assert gate.value.result.stopped_early
     assert curves_of(earmark.compare("runs")) == {"m": [(1, 6), (2, 0)]}
+
+
+def test_no_table_has_a_run_in_bold_that_loses_on_the_shared_items(here):
+    write_audio(here / "a.wav", tone(440, 0.1))
+    rows = [
+        {"id": str(at), "audio": "a.wav", "question": "Is it?", "answer": "yes", "speaker": at}
+        for at in range(200)
+    ]
+    asked = []
+
+    def lucky(request):
+        asked.extend({request.item_id} - {*asked})
+        return "no" if request.item_id in asked[:2] else "yes"
+
+    options = {"name": "m", "degrade": "noise:10"}
+    sample = earmark.run(rows, lucky, step=2, until="20%", **options)
+    whole = earmark.run(rows, lambda request: "yes" if request.item_id in asked else "no", step=1, **options)
+    assert sample.scores[0].value > whole.scores[0].value
+    for kind in ("leaderboard", "steps", "variants"):
+        text = earmark.compare([whole, sample]).render("markdown", tables=kind)
+        (row,) = (line for line in text.splitlines() if "† " in line and line.startswith("|"))
+        figure = f"{100 * sample.scores[0].value:.1f}"
+        assert row.partition(figure)[2].startswith(" ["), text
