@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 
 _MOST_SHOWN = 8
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def listed(names: Iterable[str]) -> str:

@@ -41,6 +41,11 @@ def test_a_minus_sign_is_set_but_hyphens_are_left():
     assert r"\caption{-{}-rule}" in written
 
 
+def test_only_the_greek_letters_that_latex_names_become_symbols():
+    written = write_latex([grid(["αλω", "οςϙϝ"], 1)], [])
+    assert re.findall(r"endcsname\{\$\\(\w+)", written) == ["alpha", "lambda", "omega"]
+
+
 @pytest.mark.parametrize(
     ("down", "across", "environment", "tabulars"),
     [(5, 1, "table", 1), (5, 5, "table*", 1), (3, 16, "table*", 3), (90, 1, "table", 3)],

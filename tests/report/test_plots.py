@@ -133,6 +133,11 @@ def test_each_format_is_written_with_names_as_text_and_fonts_that_publishers_tak
     assert (here / "new/A.PNG").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_character_that_xml_forbids_does_not_spoil_an_svg(here):
+    earmark.compare(run_of("a\uffffb", ROWS, range(5))).plot("a.svg")
+    assert "a b" in "".join(ElementTree.parse("a.svg").getroot().itertext())
+
+
 def test_a_character_that_no_font_has_is_spelled_out_with_a_warning(here, monkeypatch, capsys):
     monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", list)
     comparison = earmark.compare(run_of("模", ROWS, range(5)))

@@ -298,7 +298,7 @@ def _stand_ins(text: str) -> Iterator[str]:
     """pdfLaTeX stops at a character that the document has not set up. Other engines ignore these lines."""
     for character in sorted(character for character in set(text) if not character.isascii()):
         greek = re.fullmatch(r"GREEK SMALL LETTER (?!OMICRON)(\w+)", unicodedata.name(character, ""))
-        symbol = greek and greek[1].lower().replace("lamda", "lambda")
+        symbol = greek and "α" <= character <= "ω" and greek[1].lower().replace("lamda", "lambda")
         shown = rf"$\{symbol}$" if symbol else code_point(character) + r"\allowbreak{}"
         name = rf"u8:\detokenize{{{character}}}"
         yield rf"\ifcsname {name}\endcsname\else\expandafter\def\csname {name}\endcsname{{{shown}}}\fi"
