@@ -44,7 +44,7 @@ const embedded = {
       held.includes(text.toLowerCase()) ? [row] : [],
     ),
   media: async (id) =>
-    block(`media/${id}/about`) ?? { problem: "Not in this file. --with-audio includes it." },
+    block(`media/${id}/about`) ?? { problem: "This page was saved without sound. --with-audio adds it." },
 };
 
 export const source = document.getElementById("overview") ? embedded : served;
