@@ -17,7 +17,7 @@ from earmark.report.table import PARTIAL, Cell, ReportTable, count_cell, score_c
 from earmark.results.compare.benchmark import BenchmarkComparison, PairedDifference
 from earmark.results.compare.curves import BIT_RATE, Curve, find_curves, find_rate_curves
 from earmark.results.formatting import format_value, heading, metric_name
-from earmark.stats.significance import LEVEL
+from earmark.stats.intervals import LEVEL
 
 _BAR_WIDTH = 32
 

@@ -31,7 +31,7 @@ from earmark.results.formatting import (
     is_ranked,
     name_in_sentence,
 )
-from earmark.stats.significance import LEVEL
+from earmark.stats.intervals import LEVEL
 from earmark.text import listed
 from earmark.types import ORIGINAL
 

@@ -9,7 +9,7 @@ from earmark.results.scores import answer_record, benchmark_of, score_items
 from earmark.scoring.accuracy import CHOICE_ACCURACY, always_first, chance
 from earmark.scoring.aggregation import ItemScoreSet
 from earmark.scoring.differences import Difference, find_differences
-from earmark.stats.significance import LEVEL
+from earmark.stats.intervals import LEVEL
 from earmark.store.folder import StoredRun
 from earmark.store.stages import ROTATED, WORDS_ONLY
 from earmark.types import ORIGINAL

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from earmark.scoring.aggregation import Grouping, ItemScoreSet, ScoredItem, observe_scores, split_by
 from earmark.scoring.rules import ItemScore, Rule, Scale
 from earmark.stats.intervals import (
+    LEVEL,
     ROUNDING,
     RUNAWAY,
     Influence,
@@ -19,7 +20,6 @@ from earmark.stats.intervals import (
     widest,
 )
 from earmark.stats.significance import (
-    LEVEL,
     Contrast,
     bootstrap_contrast,
     holm,

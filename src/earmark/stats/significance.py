@@ -7,8 +7,16 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
 
-from earmark.stats.intervals import LEVEL as LEVEL
-from earmark.stats.intervals import ROUNDING, Estimate, Influence, margins, skew_of, t_quantile, without_skew
+from earmark.stats.intervals import (
+    LEVEL,
+    ROUNDING,
+    Estimate,
+    Influence,
+    margins,
+    skew_of,
+    t_quantile,
+    without_skew,
+)
 
 _FEWEST_FOR_A_SLOPE = 30
 

@@ -28,7 +28,7 @@ from earmark.results.scores import judge_names
 from earmark.scoring.aggregation import ItemScoreSet
 from earmark.scoring.differences import Difference, find_differences, with_holm
 from earmark.scoring.worst_case import charge
-from earmark.stats.significance import LEVEL
+from earmark.stats.intervals import LEVEL
 from earmark.store.manifest import benchmark_title
 from earmark.types import ORIGINAL
 
