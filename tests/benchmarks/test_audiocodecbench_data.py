@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 
 import numpy as np
 import pyarrow as pa
@@ -246,6 +247,12 @@ def test_a_plain_folder_gives_its_audio_with_transcripts_and_splits(tmp_path):
         ("test/b/c.WAV", (), "test"),
         ("train/a.wav", ("Hello",), "train"),
     ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems' file names are always Unicode")
+def test_a_recording_whose_name_is_not_utf_8_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"the name of caf\?\.wav is not UTF-8"):
+        only(write_files(tmp_path, {"a.wav": wav(100), "caf\udce9.wav": wav(200)}))
 
 
 def test_one_recording_is_a_corpus(tmp_path):

@@ -94,10 +94,15 @@ def _read_files(source: Source, files: Files, contents: Contents) -> list[tuple[
     return found
 
 
-def _table_of_recordings(source: Source, names: Sequence[str], *, with_labels: bool) -> Table:
-    """Folders name classes if there are several, all equally deep."""
+def refuse_garbled_names(names: Sequence[str]) -> None:
+    """They become ids, which a run stores as text."""
     if garbled := [_UNDECODED_BYTE.sub("?", name) for name in names if _UNDECODED_BYTE.search(name)]:
         raise InputError(f"the name of {and_others(garbled)} is not UTF-8. Rename it, by hand or with convmv")
+
+
+def _table_of_recordings(source: Source, names: Sequence[str], *, with_labels: bool) -> Table:
+    """Folders name classes if there are several, all equally deep."""
+    refuse_garbled_names(names)
     labels = [posixpath.basename(posixpath.dirname(name)) for name in names]
     are_classes = with_labels and len(set(labels)) > 1 and len({name.count("/") for name in names}) == 1
     columns = {FILE_NAME: names, "label": labels if are_classes else (), "text": _texts_beside(source, names)}

@@ -22,7 +22,7 @@ from earmark.benchmarks.table.benchmark import group_tags, is_unmarked_english
 from earmark.benchmarks.table.media import SPAN_ROLES
 from earmark.benchmarks.table.rows import raise_row_errors, read_each, spelling_notes, text_in, tidy
 from earmark.data.contents import has_metadata, is_saved
-from earmark.data.folders import TRANSCRIPT_SUFFIXES, are_timed_labels
+from earmark.data.folders import TRANSCRIPT_SUFFIXES, are_timed_labels, refuse_garbled_names
 from earmark.data.layouts import has_manifest
 from earmark.data.reader import Location, file_label, read_data
 from earmark.data.sources import open_source
@@ -64,6 +64,7 @@ def _folder_corpus(path: Path) -> Corpus:
     tables = [path / name for name in sorted(files) if "/" not in name and name.endswith(_TABLE_EXTENSIONS)]
     notes = [f"For labels, speakers or transcripts, give the table: --data {table}" for table in tables[:1]]
     names = recordings(files)
+    refuse_garbled_names([str(name) for name in names])
     texts = [text_beside(files, name, *TRANSCRIPT_SUFFIXES) for name in names]
     if are_timed_labels(list(filter(None, texts))):
         texts = [""] * len(names)
