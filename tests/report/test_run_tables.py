@@ -4,6 +4,7 @@ import io
 import pytest
 from markdown_it import MarkdownIt
 
+import earmark
 from earmark.report.run import print_run, run_tables
 from earmark.report.writers import WRITERS
 from earmark.results.run import unwrap
@@ -32,6 +33,31 @@ def test_a_models_tables_go_through_every_writer_for_people(model_run, format):
     for expected in ("Scores", "66.7%", "50.0%", "80.0%", "Variants", "speed:2", "Gaps between groups"):
         assert expected in text
     assert "1 failed; at worst 60.0" in text
+
+
+def footnotes(*, unparsed, failed=()):
+    def system(request):
+        if int(request.item_id) in failed:
+            raise RuntimeError("too hard")
+        return "hmm" if int(request.item_id) in unparsed else "yes"
+
+    rows = questions(20, place=lambda i: "abccdddddd"[i // 2])
+    return run_tables(unwrap(earmark.run(rows, system, progress=False)))[0].notes
+
+
+def test_of_many_groups_with_unparsed_replies_the_one_with_the_highest_share_is_named(here):
+    assert footnotes(unparsed={0, 4, 5, 6, 8, 9, 10, 11}) == [
+        "all: 8 unparsed.",
+        "Highest share of any group, in c (4 items): 3 unparsed.",
+    ]
+
+
+def test_a_group_with_a_failure_keeps_its_worst_case_among_unparsed_replies(here):
+    assert footnotes(unparsed={0, 8, 9}, failed={2}) == [
+        "all: 1 failed, 3 unparsed; at worst 80.0.",
+        "b: 1 failed; at worst 50.0.",
+        "Highest share of any other group, in a (2 items): 1 unparsed.",
+    ]
 
 
 def test_a_models_scores_are_unrounded_numbers_in_csv(model_run):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TextIO
 
 from earmark.report.table import Cell, ReportTable, count_cell
-from earmark.results.compare.entries import Entry, join_notes
+from earmark.results.compare.entries import Entry, FullScore, join_notes
 from earmark.results.formatting import PARTS_OF_WER, format_count, format_interval, format_p, format_value
 from earmark.results.run import Run, ScoredRun
 from earmark.scoring.gaps import Gap
@@ -18,6 +18,7 @@ from earmark.types import ORIGINAL, Score
 
 _MOST_FAILURES_SHOWN = 10
 _MOST_GROUPS_SHOWN = 30
+_MOST_GROUP_FOOTNOTES = 2
 _SCORES_SIDE_BY_SIDE = 2
 _INTERVAL = "[95% interval]"
 _NOTE_STYLES = {"Warning": "yellow", "Failed": "yellow", "Against": "bold", "Stopped": "bold"}
@@ -172,7 +173,8 @@ def _group_table(entry: Entry, groups: Sequence[Sequence[Score]], *, name_rules:
         rows.append(_as_total(row) if tag is None else row)
         names.append(name)
         previous_tag = tag
-    return ReportTable("Scores", header, rows, notes=_footnotes(entry, zip(names, groups, strict=True)))
+    notes = _group_footnotes(entry, list(zip(names, groups, strict=True)))
+    return ReportTable("Scores", header, rows, notes=notes)
 
 
 def _further_table(entry: Entry, scores: Sequence[Score]) -> ReportTable:
@@ -311,9 +313,34 @@ def _footnotes(entry: Entry, rows: Iterable[tuple[str, Sequence[Score]]]) -> lis
     return [f"{listed(alike)}: {words}." for words, alike in names.items()]
 
 
+def _group_footnotes(entry: Entry, rows: Sequence[tuple[str, Sequence[Score]]]) -> list[str]:
+    """Every worst case is given. Of many groups with only counts to give, the one hit hardest is named."""
+    notes = _footnotes(entry, rows)
+    if len(notes) <= _MOST_GROUP_FOOTNOTES:
+        return notes
+    kept, counted = [rows[0]], []
+    for name, scores in rows[1:]:
+        full = _in_full(entry, scores)
+        if any(each.worst.charged for each in full):
+            kept.append((name, scores))
+        elif count := max(sum(each.omitted.values()) for each in full):
+            counted.append((count / scores[0].counts.items, name, scores))
+    notes = _footnotes(entry, kept)
+    if counted:
+        _, name, scores = max(counted, key=lambda group: group[0])
+        others = "other " if len(kept) > 1 else ""
+        size = format_count(scores[0].counts.items, "item")
+        notes.append(f"Highest share of any {others}group, in {name} ({size}): {_left_out(entry, scores)}.")
+    return notes
+
+
+def _in_full(entry: Entry, scores: Sequence[Score]) -> list[FullScore]:
+    return [entry.alone(score, entry.score_set_of(score), entry.where_of(score)) for score in scores]
+
+
 def _left_out(entry: Entry, scores: Sequence[Score]) -> str:
     """What the first score leaves out, and whatever is different about the others."""
-    first, *others = (entry.alone(s, entry.score_set_of(s), entry.where_of(s)) for s in scores)
+    first, *others = _in_full(entry, scores)
     said = [first.note]
     for other in others:
         if other.omitted != first.omitted:
