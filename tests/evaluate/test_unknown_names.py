@@ -36,3 +36,9 @@ def test_a_corpus_for_codecs_leads_to_its_command(here, name):
     assert "gtzan music: reconstruction, stability" in listed
     assert ("libritts" in listed) == (name == "audiocodecbench")
     assert f"earmark codec CODEC --data {name}" in listed
+    assert f"--data {'gtzan' if name == 'gtzan' else 'libritts'}=FOLDER" in listed
+    assert ("--limit 20" in listed) == (name == "audiocodecbench")
+
+
+def test_a_listed_benchmark_leads_to_its_command(here):
+    assert "earmark run mmau --model SPEC --limit 20" in earmark_cli("list", "mmau").stdout

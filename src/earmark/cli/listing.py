@@ -1,6 +1,7 @@
 """`earmark list`."""
 
 from collections.abc import Mapping
+from shlex import quote
 from typing import Annotated
 
 import typer
@@ -18,7 +19,7 @@ def list_names(
     as_json: flags.Json = False,
 ) -> None:
     """Show the benchmarks, the kinds of model, and the codecs."""
-    from earmark.benchmarks.audiocodecbench.registry import CORPUS_NAMES, describe_corpora
+    from earmark.benchmarks.audiocodecbench.registry import CORPUS_NAMES, PROTOCOL, describe_corpora
     from earmark.codecs.registry import CODEC_FORMS
     from earmark.models.system import SCHEMES, registered_schemes
     from earmark.report.listing import by_kind, under
@@ -46,10 +47,17 @@ def list_names(
 
     if corpora:
         show("CORPUS", corpora)
+        first = next(iter(corpora))
         print_line(console, f"To evaluate a codec: earmark codec CODEC --data {name}")
+        if name == PROTOCOL:
+            print_line(console, "That takes every corpus above, so begin with a sample of one:")
+            print_line(console, f"  earmark codec opus:6k --data {first} --metrics pesq,stoi --limit 20")
+        print_line(console, f"To read a copy that you have: --data {first}=FOLDER")
+        print_line(console, "`earmark list` shows the codecs.")
         return
     if name is not None:
         show("BENCHMARK", benchmarks)
+        print_line(console, f"To try a model on a sample: earmark run {quote(name)} --model SPEC --limit 20")
         return
     models = {}
     for scheme, description in schemes.items():
