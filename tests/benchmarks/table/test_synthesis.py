@@ -85,6 +85,15 @@ def test_say_is_a_tag_beside_questions_or_when_switched_off(tmp_path):
     assert read(tmp_path, "audio,text,say\na.wav,Hi,x\n", say="")[0] == "transcription"
 
 
-@pytest.mark.parametrize(("text", "language"), [("今天很好。", "zh"), ("今日は晴れです。", None)])
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("今天很好。", "zh"),
+        ("今日は晴れです。", None),
+        ("Please send the parcel to our café in Zürich.\nWhat is that?", "en"),
+        ("Le thé est prêt.\nWhat is that?", None),
+        ("请打开 the door\nWhat is that?", None),
+    ],
+)
 def test_only_a_sure_language_is_assumed(tmp_path, text, language):
     assert read(tmp_path, f"say\n{text}\n")[1][0].language == language

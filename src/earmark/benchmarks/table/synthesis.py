@@ -1,5 +1,6 @@
 """A table of texts to speak. It has the column `say`, and needs no recording."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -39,6 +40,7 @@ ROLES = {
     "reading": ("reading",),
 }
 _SHARED_ROLES = ("id", "speaker", "language", "split", "cluster", "system_prompt")
+_ACCENTED_LATIN = re.compile("[À-ÖØ-öø-ž]")
 
 
 def is_synthesis(table: Table, columns: Mapping[str, str]) -> bool:
@@ -205,10 +207,16 @@ def with_language(items: Sequence[Item]) -> tuple[list[Item], list[str]]:
     if not items or any(item.language for item in items):
         return list(items), []
     guesses = {guess_language(text) for text in texts}
-    language = "en" if reads_as_english(texts) else guesses.pop() if guesses <= {"zh"} else None
+    is_english = reads_as_english(map(_without_loanwords, texts))
+    language = "en" if is_english else guesses.pop() if guesses <= {"zh"} else None
+    advice = "To state it, use a table with the columns say and language."
     if language is None:
-        return list(items), [
-            "The texts state no language, so the recogniser guesses it. Add a language column."
-        ]
-    note = f"The language of the texts is taken to be {language}. A language column overrides this."
+        return list(items), [f"The texts state no language, so the recogniser guesses it. {advice}"]
+    note = f"The language of the texts is taken to be {language}. {advice}"
     return [replace(item, language=language) for item in items], [note]
+
+
+def _without_loanwords(text: str) -> str:
+    """An English sentence without words such as "café" and "Zürich", which tests of a voice are full of."""
+    rest = " ".join(word for word in text.split() if not _ACCENTED_LATIN.search(word))
+    return rest if reads_as_english([rest]) else text
