@@ -65,6 +65,54 @@ def test_a_variant_of_one_run_is_shown_but_never_paired():
     assert {found["variant"] for found in comparison.to_json()["differences"]} == {"original"}
 
 
+class Hurried:
+    """Right at the original speed, and wrong on its first rows when the audio is faster."""
+
+    def __init__(self, fingerprint, slips):
+        self.fingerprint, self.slips = fingerprint, slips
+
+    def __call__(self, request):
+        return "no" if request.audio[0].duration_s < 0.018 and int(request.item_id) < self.slips else "yes"
+
+
+def test_a_model_that_was_run_again_with_variants_has_one_row():
+    for name, slips in (("frail", 6), ("sturdy", 1)):
+        for degrade in ((), "speed:2", "speed:4"):
+            earmark.run(ROWS, Hurried(name, slips), name=name, degrade=degrade, progress=False)
+    result = earmark.compare("runs").to_json()
+    assert {
+        run["system"]: (len(run["folders"]), [score["value"] for score in run["variants"]])
+        for run in result["runs"]
+    } == {"frail": (3, [2 / 8, 2 / 8]), "sturdy": (3, [7 / 8, 7 / 8])}
+    assert sorted(found["variant"] for found in result["differences"] if not found["group"]) == [
+        "original",
+        "speed:2",
+        "speed:4",
+    ]
+    earmark.view("runs", html="page.html")
+
+
+@pytest.mark.parametrize("other", [{"limit": 4}, {"fresh": True}, {"system": "Be brief."}])
+def test_runs_that_differ_in_more_than_their_variants_keep_their_rows(other):
+    earmark.run(ROWS, Hurried("1", 1), progress=False)
+    earmark.run(ROWS, Hurried("1", 1), degrade="speed:2", progress=False, **other)
+    assert len(earmark.compare("runs").to_json()["runs"]) == 2
+
+
+def test_runs_whose_replies_differ_keep_their_rows():
+    replies = iter(["yes"] * 8 + ["no"] * 16)
+
+    def moody(request):
+        return next(replies)
+
+    moody.fingerprint = "1"
+    runs = [
+        earmark.run(ROWS, moody, out=out, degrade=degrade, progress=False)
+        for out, degrade in (("a", ()), ("b", "speed:2"))
+    ]
+    assert [run["score"]["value"] for run in earmark.compare(runs).to_json()["runs"]] == [1, 0]
+
+
 def test_variants_of_one_name_but_of_different_seeds_are_flagged():
     runs = [run_of(name, ROWS[:2], (), degrade="noise:0", seed=seed) for name, seed in (("a", 0), ("b", 1))]
     (warning,) = earmark.compare(runs).warnings

@@ -9,7 +9,7 @@ from earmark.errors import InputError
 from earmark.results.compare.benchmark import BenchmarkComparison
 from earmark.results.compare.entries import Where
 from earmark.results.compare.flags import Flag
-from earmark.results.compare.joining import join_axes
+from earmark.results.compare.joining import join_runs
 from earmark.results.compare.load import RunSource, by_benchmark, load_runs
 from earmark.results.compare.means import find_means, warnings_on
 from earmark.results.compare.published import Placing, boards_alone, place_runs
@@ -33,7 +33,7 @@ class ComparedRuns:
         keep_unscored: bool = False,
     ) -> None:
         runs, left_out = load_runs(sources, benchmark, where, keep_unscored=keep_unscored)
-        runs, kept_apart = join_axes(runs)
+        runs, kept_apart = join_runs(runs)
         if not runs and not benchmark:
             raise InputError("Name some runs or their folder, or ask for --published --benchmark NAME.")
         if not runs and not published:

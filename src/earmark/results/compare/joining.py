@@ -1,4 +1,4 @@
-"""One codec, run axis by axis or metric by metric, as one run."""
+"""One codec that was run axis by axis or metric by metric, or one model variant by variant, as one run."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
@@ -11,7 +11,7 @@ from earmark.results.compare.flags import Flag
 from earmark.results.run import ScoredRun
 from earmark.store.folder import StoredRun
 from earmark.store.manifest import CodecEntry, Manifest, Settings
-from earmark.types import Item, Record
+from earmark.types import ORIGINAL, Item, Record
 
 _Part = TypeVar("_Part", Settings, CodecEntry)
 
@@ -41,21 +41,21 @@ def sampled_axes_of(run: ScoredRun) -> list[str]:
     return run.sampled_axes if isinstance(run, JoinedRun) else []
 
 
-def join_axes(runs: Sequence[ScoredRun]) -> tuple[list[ScoredRun], list[Flag]]:
-    """The runs, with those of one codec on one corpus joined; and a flag where it may have changed."""
+def join_runs(runs: Sequence[ScoredRun]) -> tuple[list[ScoredRun], list[Flag]]:
+    """The runs, with those of one system on the same data joined; and a flag where it may have changed."""
     groups: list[list[ScoredRun]] = []
     for run in runs:
-        fitting = (
-            group
-            for group in groups
-            if all(_same_weights(run, other) and _complement(run, other) for other in group)
-        )
+        fitting = (group for group in groups if all(_belong_together(run, other) for other in group))
         if (group := next(fitting, None)) is None:
             groups.append([run])
         else:
             group.append(run)
     flags = list(_flag_apart(groups))
     return [group[0] if len(group) == 1 else JoinedRun(group) for group in groups], flags
+
+
+def _belong_together(a: ScoredRun, b: ScoredRun) -> bool:
+    return _same_weights(a, b) and (_complement(a, b) or _differ_only_in_variants(a.stored, b.stored))
 
 
 def _flag_apart(groups: Sequence[Sequence[ScoredRun]]) -> Iterator[Flag]:
@@ -75,7 +75,7 @@ def _same_weights(a: ScoredRun, b: ScoredRun) -> bool:
 
 
 def _doubt_about(run: ScoredRun) -> str | None:
-    """Why nothing tells that the codec was the same in another command."""
+    """Why nothing tells that the system was the same in another command."""
     system, stages = run.manifest.system, run.manifest.stages.values()
     if any(stage.serves_one_command and stage.name == system.name for stage in stages):
         return _NO_FINGERPRINT
@@ -101,6 +101,28 @@ def _complement(a: ScoredRun, b: ScoredRun) -> bool:
             return False
     our_clips, their_clips = _contents(a.stored), _contents(b.stored)
     return not any(_clash(content, their_clips.get(key)) for key, content in our_clips.items())
+
+
+def _differ_only_in_variants(a: StoredRun, b: StoredRun) -> bool:
+    """Whether they are of one model, and hold the very same replies wherever both were asked."""
+    ours, theirs = a.manifest.settings.variants or {}, b.manifest.settings.variants or {}
+    if ours == theirs or any(_clash(identity, theirs.get(name)) for name, identity in ours.items()):
+        return False
+    if a.manifest.spoken or _design(a.manifest) != _design(b.manifest) or list(a.items) != list(b.items):
+        return False  # a spoken reply is played from its own run's folder
+    asked = (key for key in {*a.records, *b.records} if key[1] in (ORIGINAL, *(ours.keys() & theirs.keys())))
+    return all(_outcome(a.records.get(key)) == _outcome(b.records.get(key)) for key in asked)
+
+
+def _design(manifest: Manifest) -> tuple[object, ...]:
+    """All that decides a model's scores on the original audio, besides its replies."""
+    settings = replace(manifest.settings, variants=None, audit=False)
+    scoring = manifest.table, manifest.judges, manifest.metrics, manifest.normaliser, manifest.keywords
+    return manifest.benchmark, manifest.system, settings, manifest.until, manifest.spoken, *scoring
+
+
+def _outcome(record: Record | None) -> object:
+    return record and (record.request, record.reply)
 
 
 def _subject(manifest: Manifest) -> tuple[object, ...]:
@@ -147,12 +169,14 @@ def _join(parts: Sequence[StoredRun]) -> StoredRun:
 
 
 def _join_manifests(old: Manifest, new: Manifest) -> Manifest:
-    assert old.codec is not None
-    assert new.codec is not None
-    codec = _union(old.codec, new.codec)
+    codec = None
+    if old.codec and new.codec:
+        codec = _union(old.codec, new.codec)
+        codec = replace(codec, token_axes=[axis for axis in AXES if axis in codec.token_axes])
     return replace(
         new,
-        codec=replace(codec, token_axes=[axis for axis in AXES if axis in codec.token_axes]),
+        codec=codec,
+        variants=list(dict.fromkeys([*old.variants, *new.variants])),
         settings=_union(old.settings, new.settings),
         metrics=old.metrics | new.metrics,
         stages=old.stages | new.stages,
@@ -162,6 +186,8 @@ def _join_manifests(old: Manifest, new: Manifest) -> Manifest:
 
 
 def _join_items(old: Item, new: Item) -> Item:
+    if old == new:
+        return new
     axes = list(dict.fromkeys([*old.source.get("axes", ()), *new.source.get("axes", ())]))
     return replace(new, tags={**old.tags, **new.tags}, source={**old.source, **new.source, "axes": axes})
 
