@@ -122,6 +122,25 @@ def test_a_run_that_keeps_a_curve_from_being_drawn_is_named(here, drawn, capsys)
     assert "The bit-rate chart has no place for Mine" in capsys.readouterr().err
 
 
+def test_a_step_that_was_evaluated_twice_still_gives_the_curve(here, drawn, capsys):
+    steps = [(0, 2), (100, 5), (100, 7)]
+    runs = [run_of("m", ROWS, range(right), step=step) for step, right in steps]
+    assert dots(drawn(earmark.compare(runs)).axes[0]) == [(0, 20, "full"), (100, 70, "full")]
+    assert "no place for" not in capsys.readouterr().err
+
+
+def test_a_degradation_curve_names_the_variants_that_it_lacks(here, drawn):
+    figure = drawn(earmark.compare(run_of("a", ROWS, range(5), degrade=["noise:10,0", "telephone"])))
+    assert "lack of several levels: telephone." in words(figure)
+
+
+def test_a_long_name_breaks_between_its_parts(here, drawn):
+    name = "hf:someorganisation/somerecogniser-large960h"
+    figure = drawn(earmark.compare([run_of(name, ROWS, range(5)), run_of("b", ROWS, range(2))]))
+    lines = figure.axes[0].get_yticklabels()[0].get_text().split("\n")
+    assert ("".join(lines), {line[-1] in "/-" for line in lines[:-1]}) == (name, {True})
+
+
 def test_each_format_is_written_with_names_as_text_and_fonts_that_publishers_take(rivals, here):
     for name in ("a.svg", "a.pdf", "new/A.PNG", "b.pdf"):
         outcome = earmark_cli("compare", rivals, "--plot", name, "--format", "latex")

@@ -78,6 +78,7 @@ def plan_figure(views: Sequence[BenchmarkComparison], kind: str | None, by: str 
     undrawn = {view.title: None for view in views if all(view.title != each.title for each, _ in panels)}
     notes = [_method_note(panels), *_omission_notes(panels)]
     notes += [note for chart in drawn for note in chart.notes]
+    notes += _unplaced_variants(panels) if kind == "degradation" else []
     notes += [f"There is no such chart of {listed(undrawn)}."] if undrawn else []
     drawn = drawn if drawn[0].is_curve else _with_same_rows(drawn)
     return FigurePlan(drawn, [*dict.fromkeys(notes)], warnings)
@@ -92,7 +93,10 @@ def _usual_kind(views: Sequence[BenchmarkComparison]) -> tuple[str, list[str]]:
     def missing(make: _Maker, benchmark: str) -> list[str] | None:
         alike = [view for view in views if view.benchmark == benchmark]
         runs = [p.run for view in alike for chart in make(view) for each in chart.series for p in each.points]
-        return [e.label for e in alike[0].given if e.label not in runs] if len(runs) > len(alike) else None
+        expected = alike[0].given
+        if make is charts.checkpoint_charts:  # a later run at its step stands for a checkpoint
+            expected = [entry for entry in expected if entry.manifest.system.step is None]
+        return [e.label for e in expected if e.label not in runs] if len(runs) > len(alike) else None
 
     warnings = []
     for kind in ("checkpoints", "degradation", "bit-rate"):
@@ -106,6 +110,12 @@ def _usual_kind(views: Sequence[BenchmarkComparison]) -> tuple[str, list[str]]:
             f"--chart {kind} draws it for the other runs."
         )
     return "scores", warnings
+
+
+def _unplaced_variants(panels: Sequence[_Panel]) -> list[str]:
+    drawn = {point.variant for _, chart in panels for series in chart.series for point in series.points}
+    others = dict.fromkeys(name for view, _ in panels for name in view.variants if name not in drawn)
+    return [f"Not drawn, for lack of several levels: {listed(others)}."] if others else []
 
 
 def _headline_chart(comparison: BenchmarkComparison) -> Chart:

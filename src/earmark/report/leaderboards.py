@@ -83,6 +83,8 @@ def leaderboard(comparison: BenchmarkComparison, chosen: Sequence[Measure | str]
         notes.append("Bold is a column's best figure, which may be a statistical tie.")
     if entries[1:] and (headline not in scores or ("rank" in columns and chosen and len(scores) > 1)):
         notes.append(f"Systems are ranked by {name_in_sentence(headline.metric)}.")
+    if comparison.is_ranked_on_shared_items:
+        notes.append("Where runs hold different items, their order is that on the items that they share.")
     if columns.keys() & {"input_tokens", "output_tokens"}:
         notes.append("Tokens are the mean for an item.")
     if "latency" in columns:

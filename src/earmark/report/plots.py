@@ -1,6 +1,7 @@
 """Charts as a figure for a paper. This is the only module that imports matplotlib."""
 
 import math
+import re
 import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -265,8 +266,14 @@ class _Drawing:
         wrapped, length = text, len(text)
         while length > 1 and (width := _width(wrapped, size)) > inches:
             length = max(1, min(length - 1, math.ceil(length * inches / width)))
-            wrapped = textwrap.fill(text, length)
+            wrapped = _PathWrapper(length).fill(text)
         return wrapped
+
+
+class _PathWrapper(textwrap.TextWrapper):
+    """Breaks a name such as hf:facebook/wav2vec2-base after a slash or hyphen, before it breaks a word."""
+
+    wordsep_re = re.compile(r"(\s+|(?<=\w[/-]))")
 
 
 def _round_log_ticks(axes: Axes) -> None:

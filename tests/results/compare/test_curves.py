@@ -116,3 +116,4 @@ def test_no_table_has_a_run_in_bold_that_loses_on_the_shared_items(here):
         (row,) = (line for line in text.splitlines() if "† " in line and line.startswith("|"))
         figure = f"{100 * sample.scores[0].value:.1f}"
         assert row.partition(figure)[2].startswith(" ["), text
+        assert ("their order is that on the items that they share" in text) == (kind == "leaderboard")

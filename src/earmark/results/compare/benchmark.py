@@ -201,7 +201,7 @@ class BenchmarkComparison:
         """By worst case, but never ahead of a run that leads it on the items that they share."""
         if not is_ranked(self.headline.metric):
             return self.given
-        waiting = sorted(self.given, key=lambda e: self._merit(self.scores[e], self.headline), reverse=True)
+        waiting = self._by_score()
         placed = []
         while waiting:
             labels = {entry.label for entry in waiting}
@@ -209,6 +209,11 @@ class BenchmarkComparison:
             placed.append(unled or min(waiting, key=lambda entry: len(self.led_by[entry.label] & labels)))
             waiting.remove(placed[-1])
         return placed
+
+    @property
+    def is_ranked_on_shared_items(self) -> bool:
+        """Whether a run stands above one with a better figure."""
+        return is_ranked(self.headline.metric) and self.ranked != self._by_score()
 
     @cached_property
     def ranks(self) -> dict[str, tuple[int, int]]:
@@ -241,6 +246,9 @@ class BenchmarkComparison:
             for found in self.differences(self.headline)
             if (winner := found.winner(upwards)) is not None
         }
+
+    def _by_score(self) -> list[Entry]:
+        return sorted(self.given, key=lambda e: self._merit(self.scores[e], self.headline), reverse=True)
 
     def _choose_pairs(self, measure: Measure) -> dict[tuple[Entry, Entry], Overlap]:
         chosen = choose_pairs(self.given, lambda entry: self._merit(self.score(entry, measure), measure))

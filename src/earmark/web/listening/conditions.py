@@ -156,7 +156,16 @@ def coded_runs(sources: Iterable[RunSource]) -> tuple[list[ScoredRun], list[str]
             else "A listening test of speech synthesis needs a human reading of the texts as its reference. "
             "Add the column reading to the table, and run it again; no speech is made twice."
         )
-    notes = [f"{run.folder} is left out: it holds no coded audio." for run in runs if run not in usable]
+    notes = [
+        f"{run.folder} is left out: "
+        + (
+            "its table has no column reading."
+            if run.benchmark.kind == "synthesis"
+            else "it holds no coded audio."
+        )
+        for run in runs
+        if run not in usable
+    ]
     return usable, [*(flag.message for flag in flags), *notes]
 
 
