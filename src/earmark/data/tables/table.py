@@ -9,6 +9,7 @@ import unicodedata
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import Any, Self
 
@@ -129,6 +130,7 @@ def format_suffix(path: PurePath) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+@lru_cache(maxsize=4096)
 def _loosely(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).casefold()
 

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
 
-from earmark.scoring.transcripts.edits import Step, count_errors, edit_distance, plain_steps
+from earmark.scoring.transcripts.edits import Step, correct_steps, count_errors, edit_distance, plain_steps
 from earmark.scoring.transcripts.readings import Lattice, Token, one_of
 from earmark.scoring.transcripts.search import Move, State, best_path
 from earmark.scoring.transcripts.tokens import Transcript
@@ -24,7 +24,7 @@ _MOST_SPELLED = 50
 
 def careful_steps(reference: Transcript, reply: Transcript) -> list[Step]:
     if reference.tokens == reply.tokens:
-        return [Step("correct", word, word) for word in reference.words]
+        return correct_steps(reference.words)
     size = len(reference.words) + len(reply.words)
     beam = max(_NARROWEST_BEAM, _BEAM_BUDGET // (size + 1))
     cuts = _cuts(reference, reply) if size > _LONGEST_WHOLE else []
@@ -63,7 +63,9 @@ def _cuts(reference: Transcript, reply: Transcript) -> Iterator[tuple[int, int]]
 
 def _section(reference: list[Token], reply: list[Token], beam: int) -> list[Step]:
     expected, said = _words(reference), _words(reply)
-    if reference == reply or not reference or not reply:
+    if reference == reply:
+        return correct_steps(expected)
+    if not reference or not reply:
         return plain_steps(expected, said)
     reference, unsaid = _before_runaway(reference, len(expected), len(said))
     reply, invented = _before_runaway(reply, len(said), len(expected))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 Operation = Literal["correct", "substitution", "deletion", "insertion"]
@@ -66,6 +67,15 @@ def _with_shorter_loop(reference: Sequence[str], text: str) -> tuple[str, int]:
     return before + found + after[surplus:], surplus
 
 
+def correct_steps(words: Iterable[str]) -> list[Step]:
+    return list(map(_correct, words))
+
+
+@lru_cache(maxsize=32768)  # most steps are these, and finding one is quicker than making it
+def _correct(word: str) -> Step:
+    return Step("correct", word, word)
+
+
 def plain_steps(reference: Sequence[str], reply: Sequence[str]) -> list[Step]:
     from rapidfuzz.distance import Levenshtein
 
@@ -76,9 +86,10 @@ def plain_steps(reference: Sequence[str], reply: Sequence[str]) -> list[Step]:
             steps += [Step("deletion", word, "") for word in expected]
         elif block.tag == "insert":
             steps += [Step("insertion", "", word) for word in said]
+        elif block.tag == "equal":
+            steps += correct_steps(expected)
         else:
-            operation: Operation = "correct" if block.tag == "equal" else "substitution"
-            steps += [Step(operation, *pair) for pair in zip(expected, said, strict=True)]
+            steps += [Step("substitution", *pair) for pair in zip(expected, said, strict=True)]
     return steps
 
 

@@ -245,7 +245,8 @@ def scanner(*, surely_english: bool) -> Scanner:
         [
             # Most words, quickly: those that are no unit or Roman numeral, and begin no date.
             (
-                r"(?<![\d°])(?<![\d°][ -])(?:(?![ivxl]+ |(?:[ck]?m|ft) )[a-z]+ (?=[a-z]{2})(?!the \d))+",
+                r"(?<![\d°])(?<![\d°][ -])"
+                r"(?:(?![ivxl]+\b|(?:[ck]?m|ft) )[a-z]++(?: (?=[a-z]{2})(?!the \d)|(?=[,;!?]|\.?\Z)))+",
                 word,
             ),
             (rf"{_MONTH}\.? ?(?:the )?{_DAY}|(?:the )?{_DAY}(?: of |[ -])?{_MONTH}(?! {_DAY})", _named_date),

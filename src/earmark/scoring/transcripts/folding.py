@@ -57,7 +57,7 @@ class Conventions(NamedTuple):
 def conventions(language: str | None, reference: str, reply: str) -> Conventions:
     """The reply has no say in the language, which sets the number of reference words."""
     if language:
-        code = re.split("[-_]", language.lower())[0]
+        code = language.lower().replace("_", "-").partition("-")[0]
         language = _ALIASES.get(code, code)
     else:
         language = guess_language(reference)
