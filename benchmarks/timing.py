@@ -2,12 +2,13 @@
 
 import os
 import subprocess
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+
+from benchmarks.bench import program
 
 Command = Sequence[object]
 
@@ -66,27 +67,26 @@ def time_once(command: Command, work: Path, check: Callable[[str, Path], None] |
     """Run in an empty folder with empty caches, so that nothing is resumed or reused."""
     with TemporaryDirectory(dir=work) as name:
         folder = Path(name)
-        printed, errors = folder / "stdout.txt", folder / "stderr.txt"
+        printed, errors, report = folder / "stdout.txt", folder / "stderr.txt", folder / "cost.txt"
         with printed.open("wb") as stdout, errors.open("wb") as stderr:
-            started = time.perf_counter()
-            process = subprocess.Popen(
-                [str(word) for word in command],
+            process = subprocess.run(
+                [str(word) for word in (*program("measured"), report, *command)],
                 cwd=folder,
                 env=_environment(folder),
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
+                check=False,
             )
-            _, status, usage = os.wait4(process.pid, 0)
-            wall_s = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
         try:
             require(process.returncode == 0, f"it ended with status {process.returncode}")
             if check is not None:
                 check(printed.read_text(), folder)
         except (UnequalWorkError, LookupError, ValueError) as error:  # or its output cannot be read
-            raise UnequalWorkError(f"{process.args}: {error!r}\n{errors.read_text()[-2000:]}") from None
-    return Cost(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+            raise UnequalWorkError(
+                f"{list(map(str, command))}: {error!r}\n{errors.read_text()[-2000:]}"
+            ) from None
+        return Cost(*map(float, report.read_text().split()))
 
 
 def _environment(folder: Path) -> dict[str, str]:
