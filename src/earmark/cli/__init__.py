@@ -17,6 +17,7 @@ from earmark.cli.speakerbench import RunCommand
 from earmark.version import VERSION
 
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
+_COLLECTIONS_BETWEEN_DEEPER_ONES = 50
 
 app = typer.Typer(
     cls=RefusingRepeats, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -51,7 +52,7 @@ def _earmark(
 
 def main() -> None:
     # Imports and items live to the end, so by default the collector walks them again and again for nothing.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, _COLLECTIONS_BETWEEN_DEEPER_ONES)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a group's name may be outside the locale's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
