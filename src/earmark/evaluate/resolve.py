@@ -18,6 +18,7 @@ from earmark.benchmarks.table.rows import Refused
 from earmark.data.reader import Location, Rows, read_data
 from earmark.errors import InputError, StoppedError
 from earmark.evaluate.options import CommonOptions, RunOptions
+from earmark.heap import trim_heap
 from earmark.redaction import public_url
 from earmark.types import Item
 
@@ -179,6 +180,7 @@ def find_data(source: BenchmarkSource) -> Location | Rows:
 def _resolve_table(named: Location | Rows, options: RunOptions, refused: Refused | None) -> ResolvedBenchmark:
     """Its columns decide its prompt and its rules, so there is no benchmark until it has been read."""
     table = read_data(named, None if options.data is None else as_path(options.data, "--data"))
+    trim_heap()  # parsing 250,000 rows leaves 50 MB of gaps
     benchmark, layout = open_table(table, options.columns, options.answers, refused, needs_media=True)
     resolved = with_options(benchmark, options, table.origin.local if table.origin else None, layout)
     return replace(resolved, origin=table.origin.location if table.origin else None, refused=refused)

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from earmark.codecs.hf.weights import Weights
 from earmark.errors import EarmarkError, ItemError, StoppedError
+from earmark.heap import trim_heap
 from earmark.models.devices import choose_device
 from earmark.models.hf.checkpoint import LoadPlan
-from earmark.models.hf.engine import is_out_of_memory, release_memory, trim_heap
+from earmark.models.hf.engine import is_out_of_memory, release_memory
 from earmark.models.hf.families import Family
 from earmark.models.hf.loading import load_part, load_whole, quiet
 from earmark.types import Accepts

@@ -1,8 +1,6 @@
 """What every loaded model shares: batching, seeding, decoding and memory."""
 
-import ctypes
 import gc
-import platform
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping, Sequence
@@ -12,6 +10,7 @@ import torch
 import transformers
 
 from earmark.errors import BatchTooLargeError, InputError
+from earmark.heap import trim_heap
 from earmark.models.hf.checkpoint import LoadPlan
 from earmark.models.hf.loading import load_network, load_part, quiet
 from earmark.types import Decoding, Finish, Reply, Request
@@ -121,12 +120,6 @@ def release_memory() -> None:
         torch.cuda.empty_cache()
     if torch.backends.mps.is_available():
         torch.mps.empty_cache()
-
-
-def trim_heap() -> None:
-    """glibc keeps what tensors have freed, in gaps that the next ones often do not fit."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 # Decoding settings on the way into `generate`, and token counts on the way out

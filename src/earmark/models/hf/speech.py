@@ -8,8 +8,9 @@ import torch
 from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
 from earmark.errors import InputError, ItemError
+from earmark.heap import trim_heap
 from earmark.models.hf.checkpoint import LoadPlan
-from earmark.models.hf.engine import Engine, search_options, stop_tokens, trim_heap, until_stop
+from earmark.models.hf.engine import Engine, search_options, stop_tokens, until_stop
 from earmark.models.hf.shortcuts import rows_may_leave, search_greedily, shortcuts
 from earmark.models.pieces import LONGEST_PIECE_S, Samples, split_at_pauses
 from earmark.types import Audio, Reply, Request
