@@ -91,7 +91,7 @@ def test_the_html_file_plays_from_disk_and_keeps_a_script_in_a_reply_as_text(pag
     page.wait_for_function(PLAYS)
     assert page.evaluate("() => window.ran") is None
     page.goto(f"{(here / 'quiet.html').as_uri()}#page=items")
-    expect(page.get_by_text("--with-audio includes it")).to_be_visible()
+    expect(page.get_by_text("--with-audio adds it")).to_be_visible()
     assert "data:audio" not in (here / "quiet.html").read_text("utf-8")
 
 
