@@ -11,6 +11,7 @@ from earmark.results.compare.flags import Flag
 from earmark.results.run import ScoredRun
 from earmark.store.folder import StoredRun
 from earmark.store.manifest import CodecEntry, Manifest, Settings
+from earmark.store.records import Records
 from earmark.types import ORIGINAL, Item, Record
 
 _Part = TypeVar("_Part", Settings, CodecEntry)
@@ -160,11 +161,13 @@ def _contents(run: StoredRun) -> dict[tuple[str, str], object]:
 
 def _join(parts: Sequence[StoredRun]) -> StoredRun:
     first, *later = sorted(parts, key=lambda part: part.manifest.created)
-    manifest, items, records = first.manifest, {item.id: item for item in first.items}, dict(first.records)
+    manifest, items = first.manifest, {item.id: item for item in first.items}
+    records = Records(first.records.values())
     for part in later:
         manifest = _join_manifests(manifest, part.manifest)
         items |= {item.id: _join_items(items.get(item.id, item), item) for item in part.items}
-        records |= {key: _join_records(records.get(key, new), new) for key, new in part.records.items()}
+        for key, new in part.records.items():
+            records[key] = _join_records(records.get(key, new), new)
     return replace(first, manifest=manifest, items=list(items.values()), records=records)
 
 
