@@ -63,9 +63,7 @@ def _cuts(reference: Transcript, reply: Transcript) -> Iterator[tuple[int, int]]
 
 def _section(reference: list[Token], reply: list[Token], beam: int) -> list[Step]:
     expected, said = _words(reference), _words(reply)
-    if reference == reply:
-        return correct_steps(expected)
-    if not reference or not reply:
+    if reference == reply or not reference or not reply:
         return plain_steps(expected, said)
     reference, unsaid = _before_runaway(reference, len(expected), len(said))
     reply, invented = _before_runaway(reply, len(said), len(expected))
